@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.22)
+project(feedline LANGUAGES CXX)
+
+option(FEEDLINE_TESTS "Build the C++ tests" OFF)
+option(FEEDLINE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/SystemLibraries.cmake)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/bindings/[^/]*$")
+add_library(feedline_core STATIC ${core_sources})
+target_include_directories(feedline_core PUBLIC src)
+target_link_libraries(feedline_core PUBLIC feedline_system Threads::Threads)
+# A fused multiply-add would round the resampling weights differently from Pillow.
+target_compile_options(feedline_core PRIVATE -Wall -Wextra -ffp-contract=off)
+# The kernels use vectors of a fixed size, which these targets lack.
+target_compile_definitions(feedline_core PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+if(FEEDLINE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_definitions(feedline_core PUBLIC FEEDLINE_SANITIZE _GLIBCXX_ASSERTIONS)
+  target_compile_options(feedline_core PUBLIC ${sanitizers})
+  target_link_options(feedline_core PUBLIC ${sanitizers})
+endif()
+
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
+  nanobind_add_module(_core NB_DOMAIN feedline NB_SUPPRESS_WARNINGS ${binding_sources})
+  target_link_libraries(_core PRIVATE feedline_core)
+  # Other packages bring their own copies of the codecs, so nothing but the entry point is shown.
+  target_link_options(_core PRIVATE
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  install(TARGETS _core LIBRARY DESTINATION feedline)
+endif()
+
+if(FEEDLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/core)
+endif()

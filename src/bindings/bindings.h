@@ -1,0 +1,39 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "base/buffer.h"
+
+namespace feedline::bindings {
+
+namespace nb = nanobind;
+
+void bind_plan(nb::module_& module);
+void bind_image(nb::module_& module);
+void bind_record(nb::module_& module);
+void bind_analysis(nb::module_& module);
+
+// The bytes of any contiguous Python buffer. Make and destroy it with the GIL held.
+class BorrowedBytes {
+ public:
+  explicit BorrowedBytes(nb::handle object) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  }
+  BorrowedBytes(const BorrowedBytes&) = delete;
+  BorrowedBytes& operator=(const BorrowedBytes&) = delete;
+  ~BorrowedBytes() { PyBuffer_Release(&view_); }
+
+  [[nodiscard]] Bytes bytes() const {
+    return {static_cast<const uint8_t*>(view_.buf), static_cast<size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+// For text that may hold a file's name, which need not be UTF-8.
+inline nb::str file_system_text(const char* text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeFSDefault(text));
+}
+
+}  // namespace feedline::bindings

@@ -1,0 +1,58 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "bindings/bindings.h"
+#include "kernels/targets.h"
+
+namespace feedline::bindings {
+namespace {
+
+using nb::literals::operator""_a;
+
+template <typename Thrown>
+void bind_error(nb::module_& module, const char* name) {
+  const std::string full_name = std::string("feedline._core.") + name;
+  PyObject* const type = PyErr_NewException(full_name.c_str(), nullptr, nullptr);
+  module.attr(name) = nb::handle(type);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* python_type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Thrown& error) {
+          PyErr_SetObject(static_cast<PyObject*>(python_type), file_system_text(error.what()).ptr());
+        }
+      },
+      type);
+}
+
+void bind_base(nb::module_& module) {
+  bind_error<StorageError>(module, "StorageError");
+  bind_error<Declined>(module, "Declined");
+  bind_error<TooLarge>(module, "TooLarge");
+  module.def(
+      "digest",
+      [](nb::handle data, uint64_t seed) {
+        const BorrowedBytes borrowed(data);
+        const nb::gil_scoped_release unlocked;
+        return digest(borrowed.bytes(), seed);
+      },
+      "data"_a, "seed"_a = 0);
+  module.def("system_allocations", system_allocations);
+  module.def("targets", kernels::targets);
+  module.def("use_target", kernels::use_target, "name"_a);
+}
+
+}  // namespace
+}  // namespace feedline::bindings
+
+NB_MODULE(_core, module) {
+  // Users' globals keep images alive to the end. That is no leak, and their output must stay clean.
+  nanobind::set_leak_warnings(false);
+  feedline::bindings::bind_base(module);
+  feedline::bindings::bind_plan(module);
+  feedline::bindings::bind_image(module);
+  feedline::bindings::bind_record(module);
+  feedline::bindings::bind_analysis(module);
+}

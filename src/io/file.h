@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+#include "base/buffer.h"
+#include "base/descriptor.h"
+
+namespace feedline::io {
+
+// A regular file, open for reading. Pipes and devices are refused, since they may never end.
+class File {
+ public:
+  explicit File(const std::filesystem::path& path);
+
+  [[nodiscard]] size_t size() const { return size_; }
+  // The first `count` bytes, or as many as there are.
+  [[nodiscard]] Buffer read(size_t count) const;
+
+ private:
+  Descriptor descriptor_;
+  size_t size_ = 0;
+};
+
+}  // namespace feedline::io
