@@ -69,6 +69,12 @@ std::vector<image::Step> steps_of(const Plan& plan) {
 void bind_plan(nb::module_& module) {
   bind_steps(module);
   nb::class_<Plan>(module, "Plan")
+      .def(
+          "__init__",
+          [](Plan* self, int width, int height, int channels) {
+            new (self) Plan({width, height}, channels);
+          },
+          "width"_a, "height"_a, "channels"_a)
       .def_prop_ro("size", [](const Plan& plan) { return pair_of(plan.size()); })
       .def_prop_ro("channels", &Plan::channels)
       .def_prop_ro("steps", steps_of)

@@ -5,7 +5,7 @@ on a ramp of all 256 samples, and the engine looks the results up. That is exact
 every torchvision release, with no arithmetic to keep in step.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,12 +69,10 @@ _SETTINGS: dict[str, Callable[[Any], Hashable]] = {
 _cache: dict[Hashable, Conversion | None] = {}
 
 
-def _tabulate(steps: Sequence[Any], channels: int) -> Conversion | None:
+def _tabulate(apply: Callable[[Image.Image], Any], channels: int) -> Conversion | None:
     row = bytes(sample for sample in range(256) for _ in range(channels))
-    value: Any = Image.frombytes(MODES[channels], (256, 2), row * 2)
     try:
-        for step in steps:
-            value = step(value)
+        value = apply(Image.frombytes(MODES[channels], (256, 2), row * 2))
     except Exception:  # Left unfused, the step raises again where the user expects it.
         return None
     if value.shape != (channels, 2, 256) or value.dtype not in _DTYPES:
@@ -106,6 +104,13 @@ class Run:
         self._key += name, settings
         return True
 
+    def apply(self, image: Image.Image) -> Any:
+        """Runs the steps as Python."""
+        value = image
+        for step in self.steps:
+            value = step(value)
+        return value
+
     def conversion(self) -> Conversion | None:
         """None if the steps fail, or give a shape or type that the engine does not write."""
         key = tuple(self._key)
@@ -114,5 +119,5 @@ class Run:
         except KeyError:
             if len(_cache) >= _MOST_CACHED:
                 _cache.clear()
-            conversion = _cache[key] = _tabulate(self.steps, self._channels)
+            conversion = _cache[key] = _tabulate(self.apply, self._channels)
             return conversion

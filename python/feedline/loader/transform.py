@@ -45,10 +45,7 @@ def _to_tensor(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
 
     conversion = run.conversion()
     if conversion is None:
-        value = canvas.to_image()
-        for step in run.steps:
-            value = step(value)
-        return value
+        return run.apply(canvas.to_image())
     # A later step's rounding may depend on the layout. With none to come, dense CHW collates faster.
     return canvas.to_tensor(conversion, channels_last=conversion.channels_last and bool(steps))
 

@@ -1,0 +1,1 @@
+"""Stand-ins that give an unmodified script the engine's speed and Pillow's results."""

@@ -1,0 +1,95 @@
+"""Counts, over all of a job's processes, which path each image took and why."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+from typing import Literal
+
+from feedline import _core
+from feedline.hooks.notice import stepping_aside
+
+# decode: Pillow decoded the file. operation: Pillow took the engine's pixels for a call that the
+# engine lacks. switched_off: a self-check failed.
+FallbackKind = Literal["decode", "operation", "switched_off"]
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+@dataclass(frozen=True)
+class Fallback:
+    kind: str
+    site: str
+    reason: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Account:
+    native_images: int
+    pillow_images: int
+    self_checks: int
+    fallbacks: tuple[Fallback, ...]
+
+    @property
+    def native_fraction(self) -> float | None:
+        images = self.native_images + self.pillow_images
+        return self.native_images / images if images else None
+
+
+def call_site() -> tuple[str, str]:
+    """The innermost line outside Pillow and Feedline, and the Pillow function that it called."""
+    frame: FrameType | None = sys._getframe(1)
+    function = "im"
+    while frame is not None:
+        module, path = frame.f_globals.get("__name__") or "", frame.f_code.co_filename
+        if module.startswith("PIL."):
+            function = frame.f_code.co_name
+        elif not (module.startswith("feedline.") and path.startswith(_PACKAGE)):
+            return f"{path.rpartition('-packages/')[2][-200:]}:{frame.f_lineno}", function
+        frame = frame.f_back
+    return "unknown", function
+
+
+class Ledger:
+    """Counts nothing if its files cannot be made. Totals are kept apart, so they always fit."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self._totals: _core.Tally | None = None
+        self._sites: _core.Tally | None = None
+        with stepping_aside("counting accelerated images"):
+            self._totals = _core.Tally(Path(folder, "totals.tally"))
+            self._sites = _core.Tally(Path(folder, "sites.tally"))
+
+    def add(self, total: Literal["native", "self_check"]) -> None:
+        if self._totals is not None:
+            self._totals.add(total)
+
+    def add_fallback(self, kind: FallbackKind, site: str, reason: str) -> None:
+        if self._totals is None or self._sites is None:
+            return
+        self._totals.add(kind)
+        label = "\t".join(part.replace("\t", " ") for part in (kind, site, reason))
+        self._sites.add(label.encode(errors="backslashreplace").decode())
+
+    def switched_off(self) -> bool:
+        return self._totals is not None and self._totals.count("switched_off") > 0
+
+
+def read_account(folder: Path) -> Account | None:
+    """None if no process of the job installed the stand-ins."""
+    if not (folder / "sites.tally").is_file():
+        return None
+    totals = _core.Tally(folder / "totals.tally").counts()
+    fallbacks = []
+    for label, count in _core.Tally(folder / "sites.tally").counts().items():
+        kind, site, reason = [*label.split("\t", 2), "", ""][:3]
+        fallbacks.append(Fallback(kind, site, reason, count))
+    for kind in ("decode", "operation", "switched_off"):
+        if (unlisted := totals.get(kind, 0) - sum(f.count for f in fallbacks if f.kind == kind)) > 0:
+            fallbacks.append(Fallback(kind, "other places", "too many to list", unlisted))
+    fallbacks.sort(key=lambda fallback: (-fallback.count, fallback.site))
+    return Account(
+        totals.get("native", 0), totals.get("decode", 0), totals.get("self_check", 0), (*fallbacks,)
+    )

@@ -1,0 +1,1 @@
+"""The `feedline` command. Each subcommand is one module with `describe` and `run`."""

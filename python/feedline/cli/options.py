@@ -1,0 +1,54 @@
+"""The options that several commands share."""
+
+import argparse
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from feedline.errors import Error
+from feedline.study.settings import Settings
+from feedline.study.summary import Summary
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) < 2**62:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return parse
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    text = "a new or empty folder for the results (default: one under feedline-runs/)"
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help=text)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    text = "print summary.json, and nothing else, on standard output"
+    parser.add_argument("--json", action="store_true", help=text)
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    text = "accelerate=off|exact|fast, env.NAME=TEXT or arg.NAME=TEXT; may be repeated"
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=text)
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="-- and then the job's command")
+
+
+def command_of(arguments: argparse.Namespace, settings: Settings) -> list[str]:
+    """Refuses what cannot start, before any folder is made for it."""
+    command: list[str] = arguments.command
+    if command[:1] == ["--"]:
+        command = command[1:]
+    if not command:
+        raise Error(f"There is no command. Write: feedline {arguments.name} -- python train.py")
+    program = settings.expand(command, "")[0]
+    if shutil.which(program, path=settings.env.get("PATH")) is None:
+        remedy = "Put `python` before it" if program.endswith(".py") else "Check the name and PATH"
+        raise Error(f"Cannot start {program}: there is no such program. {remedy}.")
+    return command
+
+
+def print_json(summary: Summary) -> None:
+    print(json.dumps(summary.to_json(), indent=2))

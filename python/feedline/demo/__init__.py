@@ -1,0 +1,1 @@
+"""The job that `feedline demo` studies, and its data."""

@@ -1,0 +1,1 @@
+"""What runs inside the user's job: timing, seeding and stopping."""

@@ -1,0 +1,83 @@
+"""What can be learnt from a delivered batch: how many samples it has, and its digest."""
+
+import dataclasses
+import enum
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from feedline import _core
+
+_DEEPEST = 16
+_SCALARS = (str, bytes, int, float, complex, type(None), enum.Enum)
+
+
+def _fields(value: Any) -> Mapping[Any, Any] | None:
+    if isinstance(value, Mapping):
+        return value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
+def _lengths(value: Any, depth: int) -> Iterator[int]:
+    """Every length that could be the number of samples, the innermost first."""
+    if (shape := getattr(value, "shape", None)) is not None:
+        if len(shape) > 0:
+            yield int(shape[0])
+    elif depth > 0 and (fields := _fields(value)) is not None:
+        for field in fields.values():
+            yield from _lengths(field, depth - 1)
+    elif depth > 0 and isinstance(value, list | tuple):
+        if value and isinstance(value[0], _SCALARS):
+            yield len(value)
+        else:
+            for item in value:
+                yield from _lengths(item, depth - 1)
+
+
+def count_samples(batch: Any, batch_size: int | None) -> int:
+    """The loader's batch size if the batch bears it out, and else its commonest first dimension."""
+    lengths = Counter(length for length in _lengths(batch, 3) if length > 0)
+    if batch_size is not None:
+        if batch_size in lengths or (isinstance(batch, list) and len(batch) == batch_size > 3):
+            return batch_size
+        lengths = Counter({length: n for length, n in lengths.items() if length < batch_size})
+    return lengths.most_common(1)[0][0] if lengths else batch_size or 1
+
+
+def _digest_text(text: str, seed: int) -> int:
+    return _core.digest(text.encode(errors="surrogatepass"), seed)
+
+
+def _digest(value: Any, seed: int, depth: int) -> int:
+    if depth > _DEEPEST:
+        raise TypeError("the batch is nested too deeply")
+    if isinstance(value, torch.Tensor):
+        seed = _digest_text(f"{value.dtype}{tuple(value.shape)}", seed)
+        flat = value.detach().as_subclass(torch.Tensor).cpu().contiguous().view(-1)
+        return _core.digest(flat.view(torch.uint8).numpy(), seed) if flat.numel() else seed
+    if isinstance(value, _SCALARS):
+        return _digest_text(repr(value), seed)
+    if (fields := _fields(value)) is not None:
+        value = [part for pair in fields.items() for part in pair]
+    elif hasattr(value, "__array_interface__"):
+        array = sys.modules["numpy"].asarray(value)
+        seed = _digest_text(f"{array.dtype}{array.shape}", seed)
+        if not array.dtype.hasobject:
+            return _core.digest(array.tobytes(), seed)
+        value = list(array.flat)
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"a batch holds a {type(value).__name__}")
+    seed = _digest_text(f"[{len(value)}", seed)
+    for item in value:
+        seed = _digest(item, seed, depth + 1)
+    return seed
+
+
+def digest(batch: Any) -> int:
+    """Covers values, types and shapes, and is never zero. Raises TypeError for an unknown type."""
+    return _digest(batch, 0, 0) or 1

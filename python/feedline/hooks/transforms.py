@@ -1,0 +1,78 @@
+"""Runs the steps of torchvision's Compose, so that they can be timed or fused."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from feedline import _core
+from feedline.hooks.imports import when_imported
+from feedline.hooks.patch import Function, replace, timed
+
+# Given a value and the steps from some index on: their result and their count, or None.
+Fuser = Callable[[Any, Sequence[Any], int], tuple[Any, int] | None]
+
+_FEATURE = "following torchvision's transforms"
+
+
+@functools.lru_cache(maxsize=1024)
+def _intern(name: str) -> int:
+    return _core.intern(name.encode("ascii", "replace").decode())
+
+
+class TransformHooks:
+    def __init__(self, timing: bool) -> None:
+        self.fuser: Fuser | None = None
+        self._timing = timing
+        # Classes that time themselves, also outside a Compose.
+        self._timed: set[type] = set()
+
+    def install(self) -> None:
+        when_imported("torchvision.transforms", _FEATURE, lambda m: self._hook(m, "__call__"))
+        when_imported("torchvision.transforms.v2", _FEATURE, lambda m: self._hook(m, "forward"))
+
+    def _hook(self, module: Any, method: str) -> None:
+        replace(module.Compose, method, self._make_compose)
+        self._timed.add(module.Compose)
+        if not self._timing:
+            return
+        classes = [
+            cls
+            for cls in vars(module).values()
+            if isinstance(cls, type) and cls.__module__.startswith(module.__name__)
+        ]
+        # Collected first, so that a subclass does not inherit its parent's timer as well.
+        calls = {
+            cls: cls.__call__
+            for cls in classes
+            if cls.__name__ not in ("Compose", "Transform")
+            and any("__call__" in vars(base) for base in cls.__mro__)
+        }
+        for cls, call in calls.items():
+            # TorchScript compiles forward(), so replacing __call__ leaves scripting intact.
+            cls.__call__ = functools.wraps(call)(timed(_core.Kind.TRANSFORM, call, cls.__name__))  # type: ignore[method-assign]
+            self._timed.add(cls)
+
+    def _make_compose(self, original: Function) -> Function:
+        def compose(container: Any, *inputs: Any, **named: Any) -> Any:
+            steps = container.transforms
+            if len(inputs) != 1 or named or not steps or type(steps) not in (list, tuple):
+                return original(container, *inputs, **named)
+            value, index = inputs[0], 0
+            while index < len(steps):
+                fused = self.fuser(value, steps, index) if self.fuser else None
+                value, count = fused or (self._call(steps[index], value), 1)
+                index += count
+            return value
+
+        return compose
+
+    def _call(self, step: Any, value: Any) -> Any:
+        if not self._timing or type(step) in self._timed:
+            return step(value)
+        name = getattr(step, "__name__", None)
+        start_ns = _core.now_ns()
+        try:
+            return step(value)
+        finally:
+            name = name if isinstance(name, str) else type(step).__name__
+            _core.emit(_core.Kind.TRANSFORM, _intern(name), start_ns)

@@ -1,0 +1,1 @@
+"""Runs a job, and turns its raw records into metrics, findings and experiments."""

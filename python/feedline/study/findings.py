@@ -1,0 +1,65 @@
+"""Names what a job waits for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from feedline.study.metrics import Metrics
+from feedline.study.run_folder import Experiment
+
+# A trainer that waits less than this share of its time has little to gain from its loader.
+COMPUTE_BOUND_BELOW = 0.05
+# A cause is named if it has this share of the time that makes batches.
+_LEAST_SHARE = 0.10
+
+# By the start of a stage's name: the cause, and what it is called in a sentence.
+_CAUSES = {
+    "read": ("storage", "Reading files"),
+    "decode": ("decode", "Decoding images"),
+    "transform": ("augment", "Transforming images"),
+    "collate": ("collate", "Collating"),
+    "other": ("user_code", "The dataset's other code"),
+}
+# What an experiment on each factor can confirm.
+_TESTED_BY = {"accelerate": ("decode", "augment")}
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    status: str
+    evidence: str
+    # The share of the time that makes batches. None for compute_bound.
+    share: float | None = None
+    experiment: str | None = None
+
+
+def _confirmation(cause: str, experiments: Sequence[Experiment]) -> str | None:
+    for each in experiments:
+        sound = each.verdict == "faster" and each.correctness == "identical"
+        if sound and cause in _TESTED_BY.get(each.factor, ()):
+            return f"{each.factor}={each.candidate}"
+    return None
+
+
+def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
+    """The costliest first."""
+    wait = metrics.data_wait_fraction
+    if wait is None and metrics.pipeline_is_estimate:
+        return []  # Without the wait, a slow stage is no evidence of a slow job.
+    if wait is not None and wait < COMPUTE_BOUND_BELOW:
+        evidence = f"The trainer waits for data {wait:.1%} of the time. Loader work will not help."
+        return [Finding("compute_bound", "observed", evidence)]
+
+    findings = []
+    for prefix, (cause, subject) in _CAUSES.items():
+        stages = [stage for stage in metrics.stages if stage.name.partition(":")[0] == prefix]
+        share = sum(stage.share for stage in stages)
+        if share < _LEAST_SHARE:
+            continue
+        evidence = f"{subject} takes {share:.0%} of the time that makes batches"
+        if prefix == "transform":
+            evidence += f", led by {stages[0].name.partition(':')[2]}"
+        experiment = _confirmation(cause, experiments)
+        status = "confirmed" if experiment else "observed"
+        findings.append(Finding(cause, status, f"{evidence}.", share, experiment))
+    return sorted(findings, key=lambda finding: -(finding.share or 0))

@@ -1,0 +1,161 @@
+"""The layout of a run folder, and the small records in it."""
+
+import json
+import os
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from feedline.errors import Error, StorageError
+
+FORMAT = 1
+_LOADER_KEYS = ("name", "rank", "settings", "versions")
+
+
+@dataclass(frozen=True)
+class Git:
+    commit: str | None
+    dirty: bool | None
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What was asked for, and where it ran. Its texts are redacted."""
+
+    command: list[str]
+    settings: dict[str, str]
+    warmup: int
+    steps: int | None
+    seed: int | None
+    data_only: bool
+    git: Git
+    feedline_version: str
+    host: str
+    usable_cores: int
+    # None until the command has ended.
+    exit_status: int | None = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    factor: str
+    baseline: str
+    candidate: str
+    ratio: float
+    ci95: list[float]
+    verdict: str
+    correctness: str
+    baseline_samples_per_s: list[float]
+    candidate_samples_per_s: list[float]
+    compared_batches: int
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Replaces the file in one step, so that a crash leaves the old one or the new one."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+        partial.replace(path)
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}. Check the disk.") from None
+
+
+def make_fresh_folder(path: Path | None) -> Path:
+    """A folder that holds anything is refused, so that nothing is lost. None picks a new name."""
+    if path is None:
+        path = Path("feedline-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if any(path.iterdir()):
+            raise Error(f"{path} is not empty. Give -o a new folder, or remove that one.")
+    except OSError as error:
+        raise StorageError(
+            f"Cannot make the folder {path}: {error.strerror}. Choose another place."
+        ) from None
+    return path
+
+
+def _read_versioned(path: Path) -> dict[str, Any]:
+    # From bytes, json tells the encoding by itself.
+    content: dict[str, Any] = json.loads(path.read_bytes())
+    found = content.pop("format")
+    if found != FORMAT:
+        raise Error(f"{path} has format {found!r}, and this Feedline reads {FORMAT}. Upgrade it.")
+    return content
+
+
+def _has_types(record: RunRecord) -> bool:
+    counts = (record.warmup, record.steps or 0, record.usable_cores - 1)
+    return (
+        all(type(count) is int and 0 <= count < 2**63 for count in counts)
+        and isinstance(record.data_only, bool)
+        and isinstance(record.command, list)
+        and all(isinstance(word, str) for word in record.command)
+        and isinstance(record.settings["accelerate"], str)
+    )
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def raw(self) -> Path:
+        """All that the other files are built from."""
+        return self.path / "raw"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def trace(self) -> Path:
+        return self.path / "trace.json.gz"
+
+    @staticmethod
+    def claim(path: Path | None) -> "RunFolder":
+        folder = RunFolder(make_fresh_folder(path))
+        make_fresh_folder(folder.raw)
+        return folder
+
+    def write_record(self, record: RunRecord) -> None:
+        write_json(self.raw / "run.json", {"format": FORMAT, **asdict(record)})
+
+    def read_record(self) -> RunRecord:
+        path = self.raw / "run.json"
+        if not path.is_file():
+            raise Error(f"{self.path} has no raw/run.json. Name a folder that a profile wrote.")
+        try:
+            content = _read_versioned(path)
+            record = RunRecord(**{**content, "git": Git(**content["git"])})
+            if not _has_types(record):
+                raise TypeError("a value has the wrong type")
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise Error(f"{path} is damaged ({error}). Restore it, or profile again.") from None
+        return record
+
+    def write_experiments(self, experiments: list[Experiment]) -> None:
+        content = {"format": FORMAT, "experiments": [asdict(each) for each in experiments]}
+        write_json(self.raw / "experiments.json", content)
+
+    def read_experiments(self) -> list[Experiment]:
+        path = self.raw / "experiments.json"
+        if not path.exists():
+            return []
+        try:
+            return [Experiment(**each) for each in _read_versioned(path)["experiments"]]
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise Error(f"{path} is damaged ({error}). Restore it, or remove it.") from None
+
+    def read_loaders(self) -> list[dict[str, Any]]:
+        """What the training processes said of their loaders. A torn line is passed over."""
+        loaders = []
+        for path in sorted(self.raw.glob("*.loaders.jsonl")):
+            for line in path.read_bytes().splitlines():
+                try:
+                    loader = json.loads(line)
+                    loaders.append({key: loader[key] for key in _LOADER_KEYS})
+                except (ValueError, KeyError, TypeError):
+                    continue
+        return loaders
