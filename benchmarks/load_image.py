@@ -18,10 +18,10 @@ from typing import Any
 
 import torch
 from PIL import Image
-from recipes import RECIPES, find_photos
-from spread import ratio
 
 import feedline as fl
+from recipes import RECIPES, find_photos
+from spread import ratio
 
 SLICE = 50
 
@@ -34,7 +34,7 @@ def build_bare_decoder() -> Any:
         flags = ["-O3", "-std=c++20", "-shared", "-fPIC", "-o", library]
         subprocess.run([compiler, *flags, source, "-ljpeg"], check=True)
         decode = ctypes.CDLL(library).decode_region
-    decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t] + [ctypes.c_uint] * 4
+    decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t, *[ctypes.c_uint] * 4]
     decode.restype = None
     return decode
 

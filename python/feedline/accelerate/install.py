@@ -1,6 +1,7 @@
 """Sets the stand-ins up, as the job imports Pillow and torchvision."""
 
 import importlib
+import sys
 from typing import Any
 
 from feedline.hooks.imports import when_imported
@@ -21,11 +22,13 @@ def install(job: Job, transforms: TransformHooks) -> None:
         pillow.install(image_file)
 
         def hook_tensors(package: Any) -> None:
+            from feedline.accelerate import collate
             from feedline.accelerate.tensors import TensorHooks
 
             tensors = TensorHooks(renderer, pillow)
             tensors.install(package.functional)
             transforms.fuser = tensors.fuse
+            collate.install(sys.modules["torch.utils.data._utils.collate"], renderer)
 
         when_imported("torchvision.transforms", "fused tensor conversion", hook_tensors)
 

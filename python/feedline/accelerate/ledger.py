@@ -87,7 +87,9 @@ def read_account(folder: Path) -> Account | None:
         kind, site, reason = [*label.split("\t", 2), "", ""][:3]
         fallbacks.append(Fallback(kind, site, reason, count))
     for kind in ("decode", "operation", "switched_off"):
-        if (unlisted := totals.get(kind, 0) - sum(f.count for f in fallbacks if f.kind == kind)) > 0:
+        if (
+            unlisted := totals.get(kind, 0) - sum(f.count for f in fallbacks if f.kind == kind)
+        ) > 0:
             fallbacks.append(Fallback(kind, "other places", "too many to list", unlisted))
     fallbacks.sort(key=lambda fallback: (-fallback.count, fallback.site))
     return Account(
