@@ -1,6 +1,6 @@
 """Feedline finds why a PyTorch job waits for data, and delivers the same batches sooner."""
 
-# This module runs at the start of every Python process of a hooked job, so it imports nothing heavy.
+# This runs at the start of every Python process of a hooked job, so it imports nothing heavy.
 from typing import TYPE_CHECKING, Any
 
 from feedline.errors import DecodeError, Error, StorageError

@@ -22,7 +22,8 @@ void measure_deliveries(const record::LogReader& log, const Steps& steps, RankMe
   for (const Event& event : log.events()) {
     if (!is_whole(event) || event.name != steps.loader) continue;
     if (event.kind == Kind::kIterate) rank.num_workers = static_cast<int>(event.value);
-    if ((event.kind != Kind::kIterate && event.kind != Kind::kWait) || !steps.covers(event.end_ns)) {
+    if ((event.kind != Kind::kIterate && event.kind != Kind::kWait) ||
+        !steps.covers(event.end_ns)) {
       continue;
     }
     wait_s += seconds(event.end_ns - std::max(event.start_ns, steps.edges_ns.front()));

@@ -44,8 +44,9 @@ Work measure_work(const Process& process, const Steps& steps) {
     std::vector<OpenSpan>& open = threads[event.thread];
     while (!open.empty() && open.back().start_ns > event.start_ns) open.pop_back();
 
-    const bool for_loader =
-        process.owner || (event.kind == Kind::kWait && event.name == steps.loader);
+    const bool on_helper_thread = event.thread != process.log.header().pid;
+    const bool for_loader = process.owner ? event.kind == Kind::kFetch || on_helper_thread
+                                          : event.kind == Kind::kWait && event.name == steps.loader;
     const OpenSpan parent =
         open.empty() ? OpenSpan{0, for_loader && steps.covers(event.end_ns)} : open.back();
     OpenSpan& span = open.emplace_back(OpenSpan{event.start_ns, parent.counts, parent.stage});

@@ -27,8 +27,8 @@ struct Work {
 // "read", "decode", "transform:Resize", "collate", and "other" for the rest of a fetch.
 std::string stage_name(const record::LogReader& log, record::Kind kind, record::Name name);
 
-// The work for the batches that were finished during `steps`. In a worker all work counts. In the
-// trainer only that inside next() of the steps' loader does.
+// The work for the batches that were finished during `steps`. In a worker that is its fetches and
+// whatever its helper threads do. In the trainer it is what happens inside next() of their loader.
 Work measure_work(const Process& process, const Steps& steps);
 
 }  // namespace feedline::analysis

@@ -25,7 +25,8 @@ struct Ratio {
 };
 
 // The geometric mean of candidate[i] / baseline[i], with a t interval on the logarithms. Each pair
-// is two runs made close in time, so slow drift cancels. Needs two or more pairs of positive values.
+// is two runs made close in time, so slow drift cancels. Needs two or more pairs of positive
+// values.
 Ratio paired_ratio(std::span<const double> baseline, std::span<const double> candidate,
                    double confidence);
 

@@ -69,8 +69,9 @@ struct Pixels {
     const ptrdiff_t y_stride = round_up(size.width * x_stride, kRowMultiple);
     const ptrdiff_t plane_bytes = y_stride * size.height;
     Buffer buffer = Buffer::scratch(static_cast<size_t>(plane_bytes * (planar ? channels : 1)));
-    const PixelView view{buffer.data(), size.width, size.height,             channels,
-                         x_stride,      y_stride,   planar ? plane_bytes : 1};
+    const PixelView view{
+        buffer.data(),           size.width, size.height, channels, x_stride, y_stride,
+        planar ? plane_bytes : 1};
     return {std::move(buffer), view};
   }
 };

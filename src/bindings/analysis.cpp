@@ -92,6 +92,7 @@ void bind_analysis(nb::module_& module) {
       .def_prop_ro("unreadable",
                    [](const OpenRun& self) {
                      std::vector<nb::str> texts;
+                     texts.reserve(self.run.unreadable.size());
                      for (const std::string& text : self.run.unreadable) {
                        texts.push_back(file_system_text(text.c_str()));
                      }

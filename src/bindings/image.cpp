@@ -125,9 +125,11 @@ void bind_sources(nb::module_& module) {
 void bind_image(nb::module_& module) {
   bind_sources(module);
   nb::class_<Table>(module, "Table")
-      .def(nb::init<TableValues>(),
-           "values"_a);
-  module.def("render", render, "source"_a, "plan"_a, "fast"_a, "channels_last"_a, "table"_a.none());
+      .def(nb::init<TableValues>(), "values"_a,
+           nb::sig("def __init__(self, values: object) -> None"));
+  module.def("render", render, "source"_a, "plan"_a, "fast"_a, "channels_last"_a, "table"_a.none(),
+             nb::sig("def render(source: Source, plan: Plan, fast: bool, channels_last: bool, "
+                     "table: Table | None) -> object"));
   module.def("render_bytes", render_bytes, "source"_a, "plan"_a, "fast"_a);
 }
 

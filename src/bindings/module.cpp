@@ -21,7 +21,8 @@ void bind_error(nb::module_& module, const char* name) {
         try {
           std::rethrow_exception(thrown);
         } catch (const Thrown& error) {
-          PyErr_SetObject(static_cast<PyObject*>(python_type), file_system_text(error.what()).ptr());
+          PyErr_SetObject(static_cast<PyObject*>(python_type),
+                          file_system_text(error.what()).ptr());
         }
       },
       type);

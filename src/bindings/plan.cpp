@@ -41,7 +41,8 @@ void bind_steps(nb::module_& module) {
   });
   nb::class_<image::Resize>(module, "Resize")
       .def_prop_ro("size", [](const image::Resize& step) { return pair_of(step.size); })
-      .def_prop_ro("filter", [](const image::Resize& step) { return static_cast<int>(step.filter); })
+      .def_prop_ro("filter",
+                   [](const image::Resize& step) { return static_cast<int>(step.filter); })
       .def_prop_ro("box", [](const image::Resize& step) { return tuple_of(step.box); });
   nb::class_<image::Transpose>(module, "Transpose")
       .def_prop_ro("method",

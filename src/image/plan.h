@@ -90,7 +90,8 @@ class Plan {
     Size in_size;
   };
 
-  Plan(Size size, int channels) : in_size_(size), in_channels_(channels), size_(size), channels_(channels) {}
+  Plan(Size size, int channels)
+      : in_size_(size), in_channels_(channels), size_(size), channels_(channels) {}
 
   // Throws Declined for a step that Pillow would refuse, or whose result is empty or enormous.
   [[nodiscard]] Plan then(const Step& step) const;

@@ -47,7 +47,8 @@ Plan reduce_head(Plan plan, Size full_size, Stages head, Resize resize, int redu
   }
   const Rect kept = enclosing(window);
   const Box corner = to_box(kept);
-  resize.box = narrowed({window.left - corner.left, window.top - corner.top}, resize.box, reduction);
+  resize.box =
+      narrowed({window.left - corner.left, window.top - corner.top}, resize.box, reduction);
   return plan.then(Crop{kept}).then(resize);
 }
 

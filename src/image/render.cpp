@@ -1,7 +1,7 @@
 #include "image/render.h"
 
 #include <cstring>
-#include <optional>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -103,16 +103,16 @@ void run(const Source& source, const Plan& plan, int reduction, const Destinatio
   std::vector<Task> tasks;
   tasks.reserve(plan.stages().size());
   Rect window = Rect::of(plan.size());
-  for (auto stage = plan.stages().rbegin(); stage != plan.stages().rend(); ++stage) {
-    tasks.push_back(std::visit(TaskMaker{stage->in_size, window}, stage->step));
+  for (const Plan::Stage& stage : std::views::reverse(plan.stages())) {
+    tasks.push_back(std::visit(TaskMaker{stage.in_size, window}, stage.step));
     window = std::visit([](const auto& task) -> Rect { return task.needed(); }, tasks.back());
   }
   Pixels pixels = [&] {
     const record::Span decoding(record::Kind::kDecode);
     return source.decode(window, reduction);
   }();
-  for (auto task = tasks.rbegin(); task != tasks.rend(); ++task) {
-    pixels = std::visit([&](const auto& each) { return each.apply(std::move(pixels)); }, *task);
+  for (const Task& task : std::views::reverse(tasks)) {
+    pixels = std::visit([&](const auto& each) { return each.apply(std::move(pixels)); }, task);
   }
   const bool widen = pixels.view.channels != plan.channels();
   kernels::store(widen ? pixels.view.repeated(plan.channels()) : pixels.view, out.layout, out.table,

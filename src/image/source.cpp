@@ -19,9 +19,13 @@ std::unique_ptr<DecodedSource> DecodedSource::copy_of(Bytes samples, Size size, 
     throw std::invalid_argument("the samples do not match the size and channels");
   }
   Buffer buffer = Buffer::copy_of(samples);
-  const PixelView view{
-      buffer.data(), size.width, size.height, channels, channels, ptrdiff_t{size.width} * channels,
-      1};
+  const PixelView view{buffer.data(),
+                       size.width,
+                       size.height,
+                       channels,
+                       channels,
+                       ptrdiff_t{size.width} * channels,
+                       1};
   return std::make_unique<DecodedSource>(Pixels{std::move(buffer), view});
 }
 
@@ -40,7 +44,7 @@ void check_pixel_limit(Size size, int64_t max_pixels) {
   if (size.area() <= max_pixels) return;
   throw TooLarge("its header says " + std::to_string(size.width) + " x " +
                  std::to_string(size.height) + " pixels, which is past the limit of " +
-                 std::to_string(max_pixels) + ". Raise max_pixels if the file is to be trusted");
+                 std::to_string(max_pixels) + ". Raise max_pixels if you trust the file");
 }
 
 }  // namespace feedline::image

@@ -13,7 +13,7 @@ namespace feedline::io {
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 File::File(const std::filesystem::path& path) : descriptor_(path, O_RDONLY | O_NONBLOCK) {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_.number(), &status) != 0) descriptor_.fail(errno);
   if (S_ISDIR(status.st_mode)) descriptor_.fail(EISDIR);
   if (!S_ISREG(status.st_mode)) throw StorageError(path.string() + ": Not a regular file");

@@ -73,7 +73,9 @@ class AcTable {
 
   explicit AcTable(const HuffmanCode& code);
 
-  [[nodiscard]] const Entry& next(uint64_t bits) const { return entries_[bits >> (64 - kIndexBits)]; }
+  [[nodiscard]] const Entry& next(uint64_t bits) const {
+    return entries_[bits >> (64 - kIndexBits)];
+  }
   [[nodiscard]] const SymbolTable& symbols() const { return symbols_; }
 
  private:

@@ -188,8 +188,8 @@ Pixels packed(const PixelView& in, Layout layout) {
   const ptrdiff_t x_stride = planar ? 1 : in.channels;
   Buffer buffer = Buffer::scratch(area * in.channels);
   store(in, layout, {}, buffer.data());
-  const PixelView view{buffer.data(), in.width,           in.height,        in.channels,
-                       x_stride,      x_stride * in.width, planar ? area : 1};
+  const PixelView view{buffer.data(),       in.width,         in.height, in.channels, x_stride,
+                       x_stride * in.width, planar ? area : 1};
   return {std::move(buffer), view};
 }
 

@@ -11,16 +11,16 @@ inline constexpr uint32_t kLogFormat = 1;
 
 enum class Kind : uint8_t {
   kUnwritten = 0,
-  kRank = 1,       // value: the rank of this training process.
-  kIterate = 2,    // A loader makes an iterator. name: the loader. value: its number of workers.
-  kWorker = 3,     // name: the loader. value: the process id of one of its workers.
-  kWait = 4,       // Inside next(). name: the loader. value: samples delivered.
-  kStep = 5,       // An optimizer step ends.
-  kDigest = 6,     // name: the loader. value: the batch's digest, or 0 if it has none.
-  kFetch = 7,      // One batch is made. value: CPU nanoseconds of the thread.
-  kRead = 8,       // This and the kinds below are the stages of a fetch.
+  kRank = 1,     // value: the rank of this training process.
+  kIterate = 2,  // A loader makes an iterator. name: the loader. value: its number of workers.
+  kWorker = 3,   // name: the loader. value: the process id of one of its workers.
+  kWait = 4,     // Inside next(). name: the loader. value: samples delivered.
+  kStep = 5,     // An optimizer step ends.
+  kDigest = 6,   // name: the loader. value: the batch's digest, or 0 if it has none.
+  kFetch = 7,    // One batch is made. value: CPU nanoseconds of the thread.
+  kRead = 8,     // This and the kinds below are the stages of a fetch.
   kDecode = 9,
-  kTransform = 10, // name: the transform.
+  kTransform = 10,  // name: the transform.
   kCollate = 11,
 };
 

@@ -52,7 +52,8 @@ bool LogWriter::make_room(size_t index) {
   const std::scoped_lock lock(growing_);
   while (index >= room_ && room_ < most_events_ && !disk_full_) {
     const size_t room = room_;
-    const size_t more = std::min(std::clamp(room, kFirstEvents, kLargestGrowth), most_events_ - room);
+    const size_t more =
+        std::min(std::clamp(room, kFirstEvents, kLargestGrowth), most_events_ - room);
     disk_full_ = ::posix_fallocate(file_.number(), static_cast<off_t>(bytes_for(room)),
                                    static_cast<off_t>(more * sizeof(Event))) != 0;
     if (!disk_full_) room_ = room + more;

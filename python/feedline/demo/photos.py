@@ -28,7 +28,9 @@ def make_photo(random: np.random.Generator, colour: tuple[int, ...]) -> Image.Im
         x, y, radius = random.uniform(0, width), random.uniform(0, height), random.uniform(15, 70)
         fill = tuple(random.integers(0, 256, 3).tolist())
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), fill)
-    return Image.fromarray((np.asarray(scene) + _texture(random, size)).clip(0, 255).astype(np.uint8))
+    return Image.fromarray(
+        (np.asarray(scene) + _texture(random, size)).clip(0, 255).astype(np.uint8)
+    )
 
 
 def write_photos(folder: Path, classes: int = 10, each: int = 20) -> int:

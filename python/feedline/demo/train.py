@@ -81,7 +81,7 @@ def main() -> None:
     for step, (images, labels) in enumerate(loader):
         loss = nn.functional.cross_entropy(model(images), labels)
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimizer.step()
         if step % 10 == 0:
             print(f"step {step}: loss {loss.item():.4f}", flush=True)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from feedline import _core
 from feedline.errors import DecodeError, Error, StorageError
-from feedline.loader import pillow_bridge, pillow_match
+from feedline.loader import pillow_match
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
 
@@ -45,7 +45,9 @@ class Encoded:
         if isinstance(path_or_bytes, str | os.PathLike):
             self._content = os.fsdecode(path_or_bytes)
             if "\0" in self._content:
-                raise StorageError(f"Cannot read {self._content!r}: a path cannot hold a null byte.")
+                raise StorageError(
+                    f"Cannot read {self._content!r}: a path cannot hold a null byte."
+                )
         elif isinstance(path_or_bytes, bytes | bytearray | memoryview):
             self._content = bytes(path_or_bytes)
         else:
@@ -64,7 +66,9 @@ class Encoded:
         except _core.TooLarge as error:
             raise self._undecodable(str(error)) from None
         except _core.StorageError as error:
-            raise StorageError(f"Cannot read {error}. Check the path and its permissions.") from None
+            raise StorageError(
+                f"Cannot read {error}. Check the path and its permissions."
+            ) from None
         if isinstance(source, _core.JpegSource) and not pillow_match.decodes_jpeg_alike():
             return None
         return source
@@ -98,15 +102,15 @@ class Encoded:
                 if image.width * image.height > self._max_pixels:
                     raise self._undecodable(
                         f"its header says {image.width} x {image.height} pixels, which is past the "
-                        f"limit of {self._max_pixels}. Raise max_pixels if the file is to be trusted"
+                        f"limit of {self._max_pixels}. Raise max_pixels if you trust the file"
                     )
                 yield image
         except (Error, MemoryError):
             raise
         except Image.DecompressionBombError as error:
-            remedy = "Raise max_pixels and PIL.Image.MAX_IMAGE_PIXELS if the file is to be trusted"
+            remedy = "Raise max_pixels and PIL.Image.MAX_IMAGE_PIXELS if you trust the file"
             raise self._undecodable(f"{error} {remedy}") from error
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise self._undecodable(f"{_describe_content(self._head())}. {_REMEDY}") from None
         except Exception as error:  # Pillow's plugins raise many types for a damaged file.
             raise self._undecodable(f"it is truncated or damaged ({error}). {_REMEDY}") from error

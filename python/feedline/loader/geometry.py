@@ -34,7 +34,12 @@ def _is_side(value: Any) -> bool:
 
 def _width_and_height(size: Any) -> tuple[int, int] | None:
     """From torchvision's (height, width)."""
-    if isinstance(size, list | tuple) and len(size) == 2 and _is_side(size[0]) and _is_side(size[1]):
+    if (
+        isinstance(size, list | tuple)
+        and len(size) == 2
+        and _is_side(size[0])
+        and _is_side(size[1])
+    ):
         return size[1], size[0]
     return None
 
@@ -151,17 +156,19 @@ def _flip(step: Any, plan: Plan, method: Image.Transpose) -> Plan:
     return plan.transpose(method) if draws.happens(step.p) else plan
 
 
-TRANSLATORS: dict[str, Callable[[Any, Plan], Plan | None]] = {
-    f"{version}.{name}": translate
-    for version in ("v1", "v2")
-    for name, translate in {
-        "Resize": _resize,
-        "RandomResizedCrop": _random_resized_crop,
-        "CenterCrop": _center_crop,
-        "RandomCrop": functools.partial(_random_crop, v2=version == "v2"),
-        "RandomHorizontalFlip": functools.partial(_flip, method=Image.Transpose.FLIP_LEFT_RIGHT),
-        "RandomVerticalFlip": functools.partial(_flip, method=Image.Transpose.FLIP_TOP_BOTTOM),
-    }.items()
+Translator = Callable[[Any, Plan], Plan | None]
+
+_IN_BOTH_VERSIONS: dict[str, Translator] = {
+    "Resize": _resize,
+    "RandomResizedCrop": _random_resized_crop,
+    "CenterCrop": _center_crop,
+    "RandomHorizontalFlip": functools.partial(_flip, method=Image.Transpose.FLIP_LEFT_RIGHT),
+    "RandomVerticalFlip": functools.partial(_flip, method=Image.Transpose.FLIP_TOP_BOTTOM),
+}
+TRANSLATORS: dict[str, Translator] = {
+    **{f"{v}.{name}": each for v in ("v1", "v2") for name, each in _IN_BOTH_VERSIONS.items()},
+    "v1.RandomCrop": functools.partial(_random_crop, v2=False),
+    "v2.RandomCrop": functools.partial(_random_crop, v2=True),
 }
 
 

@@ -46,7 +46,7 @@ def _to_tensor(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
     conversion = run.conversion()
     if conversion is None:
         return run.apply(canvas.to_image())
-    # A later step's rounding may depend on the layout. With none to come, dense CHW collates faster.
+    # A later step's rounding may depend on the layout. Without one, dense CHW collates faster.
     return canvas.to_tensor(conversion, channels_last=conversion.channels_last and bool(steps))
 
 

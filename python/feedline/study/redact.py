@@ -20,7 +20,10 @@ _RULES = [
         (r"""(://[^\s?"']*\?)[^\s"'=]*=[^\s"']*""", rf"\1{HIDDEN}"),
         (rf"""{_START}({_NAME}["']?\s*[=:]\s*){_VALUE}""", rf"\1{HIDDEN}"),
         (rf"{_START}((?=-){_NAME}\s+){_VALUE}", rf"\1{HIDDEN}"),
-        (r"\b(?-i:(?:hf_|ghp_|gho_|github_pat_|sk-|xox[bp]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16})", HIDDEN),
+        (
+            r"\b(?-i:(?:hf_|ghp_|gho_|github_pat_|sk-|xox[bp]-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16})",
+            HIDDEN,
+        ),
     )
 ]
 

@@ -37,7 +37,9 @@ class Settings:
                     raise Error(f"accelerate cannot be {value!r}. {_suggestion(value, ACCELERATE)}")
                 accelerate = value
             elif key == "arg.run":
-                raise Error("arg.run is taken: {run} stands for the run's folder. Use another name.")
+                raise Error(
+                    "arg.run is taken: {run} stands for the run's folder. Use another name."
+                )
             elif group in named and name:
                 named[group][name] = value
             else:

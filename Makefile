@@ -1,0 +1,85 @@
+# Every target does its own set-up: system packages, the virtual environment and the build.
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
+LLVM ?= 19
+FUZZ_SECONDS ?= 300
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+# The path is spelled out, because make looks a bare command up on the PATH that it started with.
+BIN := $(VENV)/bin
+
+BUILD_PACKAGES := g++ pkg-config libjpeg-dev libpng-dev libwebp-dev libhwy-dev libxxhash-dev \
+	zlib1g-dev python3-dev python3-venv
+NATIVE_FILES := $(shell find src cmake -type f) CMakeLists.txt pyproject.toml
+CXX_FILES := $(shell find src tests benchmarks -name '*.cpp' -o -name '*.h')
+INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
+
+.PHONY: build demo test test-core test-python lint format bench fuzz
+.NOTPARALLEL:
+
+build: $(VENV)/.built
+
+demo: build
+	$(BIN)/feedline demo $(if $(DATA),--data "$(DATA)")
+
+test: test-core test-python
+
+test-core: $(VENV)/.tools
+	scripts/system-packages libgtest-dev
+	$(BIN)/cmake -S . -B build/core -G Ninja --log-level=WARNING -DFEEDLINE_TESTS=ON \
+		-DFEEDLINE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1"
+	$(BIN)/cmake --build build/core --parallel $(JOBS) -- --quiet
+	$(BIN)/ctest --test-dir build/core --output-on-failure
+
+test-python: $(VENV)/.dev
+	scripts/system-packages libjpeg-turbo-progs
+	$(BIN)/pytest --quiet --numprocesses $(JOBS) --dist loadfile
+
+lint: $(VENV)/.dev
+	scripts/system-packages clang-format-$(LLVM) clang-tidy-$(LLVM) libgtest-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@clang-format-$(LLVM) --dry-run --Werror $(CXX_FILES)
+	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 scripts/tidy clang-tidy-$(LLVM)
+
+# Also regenerates the type stub of the native module.
+format: $(VENV)/.dev
+	scripts/system-packages clang-format-$(LLVM)
+	$(BIN)/python -m nanobind.stubgen -q -m feedline._core -o python/feedline/_core.pyi
+	sed -i 's/os.PathLike/os.PathLike[str]/g' python/feedline/_core.pyi
+	$(BIN)/ruff check --quiet --fix-only
+	$(BIN)/ruff format
+	@clang-format-$(LLVM) -i $(CXX_FILES)
+
+bench: build
+	@test -d "$(DATA)" || { echo "Name class folders of JPEGs: make bench DATA=photos"; exit 2; }
+	$(BIN)/python benchmarks/load_image.py "$(DATA)"
+	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
+	$(BIN)/python benchmarks/run.py "$(DATA)"
+
+# DATA, if given, is a folder of small images to start from.
+fuzz: $(VENV)/.tools
+	scripts/system-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev libgtest-dev
+	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
+		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
+	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz_image
+	mkdir -p build/fuzz/corpus
+	build/fuzz/tests/core/fuzz_image -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 \
+		-artifact_prefix=build/fuzz/ build/fuzz/corpus $(if $(DATA),"$(DATA)")
+
+$(VENV)/.tools:
+	scripts/system-packages $(BUILD_PACKAGES)
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip scikit-build-core nanobind cmake ninja
+	touch $@
+
+$(VENV)/.built: $(VENV)/.tools $(NATIVE_FILES)
+	@echo "Building Feedline. The first time, this also downloads PyTorch."
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.built
+	$(INSTALL) '.[dev]'
+	touch $@

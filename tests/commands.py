@@ -1,0 +1,50 @@
+"""Runs the feedline command as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import jsonschema
+
+JOBS = Path(__file__).with_name("jobs")
+FEEDLINE = [sys.executable, "-m", "feedline"]
+SCHEMA = json.loads(files("feedline.study").joinpath("summary.schema.json").read_text())
+
+
+def run(*command, env=None, status=0, **options):
+    environment = {**os.environ, "PYTHONPATH": str(JOBS.parent), **(env or {})}
+    words = [str(word) for word in command]
+    done = subprocess.run(
+        words, env=environment, capture_output=True, text=True, timeout=300, **options
+    )
+    assert done.returncode == status, done.stderr[-4000:]
+    return done
+
+
+def feedline(*arguments, **options):
+    return run(*FEEDLINE, *arguments, **options)
+
+
+def job(name, *arguments):
+    return [sys.executable, JOBS / f"{name}.py", *arguments]
+
+
+def torchrun(name, *arguments):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    return [*launcher, *address, JOBS / f"{name}.py", *arguments]
+
+
+def read_summary(folder):
+    summary = json.loads((folder / "summary.json").read_text())
+    jsonschema.validate(summary, SCHEMA)
+    return summary
+
+
+def profile(folder, *options, command, **run_options):
+    """The summary, and the finished process."""
+    done = feedline("profile", "-o", folder, *options, "--", *command, **run_options)
+    return read_summary(folder), done

@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from feedline import _core
+
+pytest.register_assert_rewrite("pictures", "commands")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=5000)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_core.targets())
+def target(request):
+    """Runs a test on every instruction set that this machine has."""
+    _core.use_target(request.param)
+    yield
+    _core.use_target(_core.targets()[0])
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Two class folders of twelve JPEGs each."""
+    import pictures
+
+    root = tmp_path_factory.mktemp("photos")
+    for number in range(24):
+        path = root / f"class {number % 2}" / f"{number}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        image = pictures.textured(120 + 7 * number, 200 - 3 * number, seed=number)
+        image.save(path, quality=90, subsampling=number % 3, progressive=number % 5 == 0)
+    return root

@@ -1,0 +1,125 @@
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "record/log_reader.h"
+#include "record/recorder.h"
+#include "record/tally.h"
+#include "scratch_folder.h"
+
+namespace feedline::record {
+namespace {
+
+template <typename Work>
+pid_t in_child(const Work& work) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    work();
+    ::_exit(0);
+  }
+  return child;
+}
+
+int status_of(pid_t child) {
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  return status;
+}
+
+int64_t whole_events(const LogReader& log) {
+  return std::ranges::count_if(log.events(), is_whole);
+}
+
+TEST(Log, ThreadsLoseNothing) {
+  const ScratchFolder folder;
+  LogWriter writer(folder.path() / "a");
+  {
+    std::array<std::jthread, 4> threads;
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (uint64_t i = 0; i < 20000; ++i) writer.append({.value = i, .kind = Kind::kRead});
+      });
+    }
+  }
+  const LogReader log(folder.path() / "a");
+  uint64_t sum = 0;
+  for (const Event& event : log.events()) sum += event.value;
+  EXPECT_EQ(whole_events(log), 80000);
+  EXPECT_EQ(sum, 4ULL * 19999 * 20000 / 2);
+}
+
+TEST(Log, AFullLogCountsWhatItDrops) {
+  const ScratchFolder folder;
+  LogWriter writer(folder.path() / "a", 10);
+  for (int i = 0; i < 25; ++i) writer.append({.kind = Kind::kRead});
+  const LogReader log(folder.path() / "a");
+  EXPECT_EQ(whole_events(log), 10);
+  EXPECT_EQ(log.header().dropped, 15U);
+}
+
+TEST(Log, AFileThatCannotGrowCostsEventsAndNotTheProcess) {
+  const ScratchFolder folder;
+  const pid_t child = in_child([&] {
+    const rlimit limit{100000, 100000};
+    (void)std::signal(SIGXFSZ, SIG_IGN);
+    ::setrlimit(RLIMIT_FSIZE, &limit);
+    LogWriter writer(folder.path() / "a");
+    for (int i = 0; i < 9000; ++i) writer.append({.kind = Kind::kRead});
+  });
+  ASSERT_EQ(status_of(child), 0);
+  const LogReader log(folder.path() / "a");
+  EXPECT_GT(log.header().dropped, 0U);
+  EXPECT_EQ(whole_events(log) + log.header().dropped, 9000U);
+}
+
+TEST(Recorder, AForkedChildHasItsOwnLogWhichOutlivesAKill) {
+  const ScratchFolder folder;
+  const pid_t parent = in_child([&] {
+    start(folder.path());
+    const Name name = intern("known before the fork");
+    emit(Kind::kTransform, name, now_ns());
+    status_of(in_child([&] {
+      emit(Kind::kTransform, name, now_ns());
+      (void)std::raise(SIGKILL);
+    }));
+  });
+  ASSERT_EQ(status_of(parent), 0);
+  int logs = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    const LogReader log(entry.path());
+    ASSERT_EQ(whole_events(log), 1);
+    EXPECT_EQ(log.events()[0].thread, log.header().pid);
+    EXPECT_EQ(log.name(log.events()[0].name), "known before the fork");
+    ++logs;
+  }
+  EXPECT_EQ(logs, 2);
+}
+
+TEST(Tally, ProcessesShareCounters) {
+  const ScratchFolder folder;
+  const Tally tally(folder.path() / "t");
+  const auto count = [&] {
+    Tally mine(folder.path() / "t");
+    for (int i = 0; i < 30000; ++i) mine.add("label " + std::to_string(i % 3));
+  };
+  for (const pid_t child : {in_child(count), in_child(count)}) ASSERT_EQ(status_of(child), 0);
+  EXPECT_EQ(tally.counts().size(), 3U);
+  EXPECT_EQ(tally.count("label 2"), 20000U);
+  EXPECT_EQ(tally.count("another"), 0U);
+}
+
+TEST(Tally, AFullTallyStillCountsTheLabelsThatItHas) {
+  const ScratchFolder folder;
+  Tally tally(folder.path() / "t");
+  for (size_t i = 0; i < Tally::kMostCounters; ++i) ASSERT_TRUE(tally.add(std::to_string(i)));
+  EXPECT_FALSE(tally.add("new"));
+  EXPECT_TRUE(tally.add("7"));
+  EXPECT_EQ(tally.count("7"), 2U);
+}
+
+}  // namespace
+}  // namespace feedline::record

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from feedline import _core
+from feedline.study import experiment
+
+
+@pytest.mark.parametrize("pairs", [2, 3, 4, 5, 10, 31, 200])
+@pytest.mark.parametrize("confidence", [0.5, 0.95, 0.999])
+def test_the_interval_is_scipys(pairs, confidence):
+    before, after = np.random.default_rng(pairs).lognormal(5, 0.1, (2, pairs))
+    expected = stats.ttest_rel(np.log(after), np.log(before)).confidence_interval(confidence)
+    ratio = _core.paired_ratio(before.tolist(), after.tolist(), confidence)
+    assert (ratio.low, ratio.high) == pytest.approx(np.exp(expected), rel=1e-7)
+    assert ratio.centre == pytest.approx(stats.gmean(after / before))
+
+
+@pytest.mark.parametrize("runs", [([1], [1]), ([1, 2], [1]), ([1, 0], [1, 1]), ([1, -1], [1, -1])])
+def test_no_interval_without_whole_positive_pairs(runs):
+    with pytest.raises(ValueError, match="needs"):
+        _core.paired_ratio(*runs)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 1000])
+def test_quantiles_are_numpys(count):
+    values = np.random.default_rng(0).exponential(size=count)
+    ours = _core.quantiles(values.tolist())
+    expected = np.percentile(values, [50, 95, 99, 100])
+    assert [ours.p50, ours.p95, ours.p99, ours.max] == pytest.approx(expected)
+
+
+def test_verdicts():
+    intervals = [(1.1, 1.3), (0.7, 0.99), (0.99, 1.01), (0.9, 1.4)]
+    verdicts = [experiment.verdict(*interval) for interval in intervals]
+    assert verdicts == ["faster", "slower", "same", "inconclusive"]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "expected"),
+    [
+        ([("a", "b")] * 2, [("a", "b")] * 2, "identical"),
+        ([("a", "b")] * 2, [("a", "b"), ("a", "c")], "different"),
+        ([("a",), ("b",)], [("a",), ("b",)], "not_comparable"),
+        ([(None,)] * 2, [(None,)] * 2, "not_comparable"),
+    ],
+)
+def test_correctness(baseline, candidate, expected):
+    assert experiment.correctness(baseline, candidate) == expected
+
+
+def test_pairs_run_back_to_back_and_take_turns_to_lead():
+    order = experiment.schedule("AB", 6, seed=0)
+    assert [pair for pair, _ in order] == sorted([*range(6)] * 2)
+    assert sorted(arm for _, arm in order[::2]) == list("AAABBB")
+    assert len(set(order)) == 12
