@@ -25,6 +25,7 @@ if(PKG_CONFIG_FOUND)
   feedline_library(libjpeg 2.1 libjpeg-dev)
   feedline_library(libpng 1.6 libpng-dev)
   feedline_library(libwebp 1.0 libwebp-dev)
+  feedline_library(libwebpdemux 1.0 libwebp-dev)
   feedline_library(libhwy 1.0.3 libhwy-dev)
   feedline_library(zlib 1.2 zlib1g-dev)
   pkg_check_modules(libxxhash QUIET "libxxhash>=0.8")
@@ -39,6 +40,7 @@ else()
 endif()
 
 if(missing_packages)
+  list(REMOVE_DUPLICATES missing_packages)
   list(JOIN missing_names ", " names)
   list(JOIN missing_packages " " packages)
   message(FATAL_ERROR
@@ -57,10 +59,8 @@ if(NOT FEEDLINE_HAS_TURBO)
     " Feedline needs libjpeg-turbo, and this libjpeg is another one.\n"
     " On Debian or Ubuntu, run:\n     sudo apt-get install libjpeg-dev\n")
 endif()
-check_cxx_source_compiles(
-  "${jpeg_headers}#include <jpegint.h>\nint main() { return sizeof(&jpeg_entropy_decoder::decode_mcu); }"
-  FEEDLINE_HAS_JPEGINT)
-if(FEEDLINE_HAS_JPEGINT)
+# It describes internals, so the copy of another installation will not do.
+if(EXISTS "${libjpeg_INCLUDEDIR}/jpegint.h")
   target_compile_definitions(feedline_system INTERFACE FEEDLINE_HAS_JPEGINT)
 else()
   message(WARNING "This libjpeg-turbo ships no jpegint.h, so JPEGs will decode more slowly.")

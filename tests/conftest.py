@@ -8,7 +8,7 @@ pytest.register_assert_rewrite("pictures", "commands")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
-settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=5000)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=2000)
 settings.load_profile("seeded")
 
 

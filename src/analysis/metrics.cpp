@@ -20,13 +20,17 @@ void measure_deliveries(const record::LogReader& log, const Steps& steps, RankMe
   double wait_s = 0;
   bool on_other_thread = false;
   for (const Event& event : log.events()) {
-    if (!is_whole(event) || event.name != steps.loader) continue;
-    if (event.kind == Kind::kIterate) rank.num_workers = static_cast<int>(event.value);
-    if ((event.kind != Kind::kIterate && event.kind != Kind::kWait) ||
-        !steps.covers(event.end_ns)) {
-      continue;
+    if (!is_whole(event) || (event.kind != Kind::kIterate && event.kind != Kind::kWait)) continue;
+    const bool of_loader = event.name == steps.loader;
+    if (of_loader && event.kind == Kind::kIterate) rank.num_workers = static_cast<int>(event.value);
+    if (!steps.covers(event.end_ns)) continue;
+    if (event.thread == steps.thread) {
+      const double each_s =
+          seconds(event.end_ns - std::max(event.start_ns, steps.edges_ns.front()));
+      wait_s += each_s;
+      if (!of_loader) rank.other_loaders_wait_s += each_s;
     }
-    wait_s += seconds(event.end_ns - std::max(event.start_ns, steps.edges_ns.front()));
+    if (!of_loader) continue;
     if (event.kind == Kind::kWait && event.value > 0) {
       on_other_thread |= event.thread != steps.thread;
       ++rank.batches;

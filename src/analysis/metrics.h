@@ -30,8 +30,9 @@ struct RankMetrics {
   uint64_t batches = 0;
   uint64_t samples = 0;
   uint64_t largest_batch = 0;
-  // Empty if batches are taken on another thread than the one that steps.
+  // For all loaders. Empty if batches are taken on another thread than the one that steps.
   std::optional<double> wait_s;
+  double other_loaders_wait_s = 0;
   // Of every batch up to the last measured step, warm-up included. Empty if any has no digest.
   std::optional<uint64_t> digest;
   uint64_t digested_batches = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
+#include <utility>
 
 namespace feedline::analysis {
 namespace {
@@ -13,27 +15,32 @@ bool delivers(const Event& event) {
   return event.kind == Kind::kWait && event.value > 0;
 }
 
-// The loader whose batch most often comes last before an optimizer step. Where nothing trains, the
-// one with the most batches.
+// The loader that delivers during the most optimizer steps, and of several such the one that is
+// waited for longest. Where nothing trains, the one with the most batches.
 Steps choose_loader(const record::LogReader& log) {
   struct Votes {
     size_t steps = 0;
     size_t batches = 0;
+    double wait_ns = 0;
+    bool in_this_step = false;
   };
   std::map<record::Name, Votes> votes;
-  Votes* latest = nullptr;
   for (const Event& event : log.events()) {
     if (!is_whole(event)) continue;
     if (delivers(event)) {
-      latest = &votes[event.name];
-      ++latest->batches;
-    } else if (event.kind == Kind::kStep && latest != nullptr) {
-      ++latest->steps;
+      Votes& loader = votes[event.name];
+      ++loader.batches;
+      loader.wait_ns += static_cast<double>(event.end_ns - event.start_ns);
+      loader.in_this_step = true;
+    } else if (event.kind == Kind::kStep) {
+      for (auto& [name, loader] : votes)
+        loader.steps += std::exchange(loader.in_this_step, false) ? 1 : 0;
     }
   }
   Steps steps;
   const auto best = std::ranges::max_element(votes, {}, [](const auto& entry) {
-    return std::pair(entry.second.steps, entry.second.batches);
+    const Votes& loader = entry.second;
+    return std::tuple(loader.steps, loader.steps == 0 ? loader.batches : 0, loader.wait_ns);
   });
   if (best != votes.end()) {
     steps.loader = best->first;

@@ -19,7 +19,7 @@ class Buffer {
   Buffer() = default;
   // For memory that may be kept for long: wastes at most a quarter.
   explicit Buffer(size_t size);
-  // For memory that lives within one sample. Coarser sizes mean fewer, warmer buffers.
+  // For memory that lives within one sample. Takes any idle buffer that is large enough.
   static Buffer scratch(size_t size);
   static Buffer copy_of(Bytes bytes);
 
@@ -37,7 +37,7 @@ class Buffer {
   void shrink(size_t size) { size_ = size; }
 
  private:
-  Buffer(size_t size, size_t capacity);
+  Buffer(size_t size, size_t most_capacity);
 
   uint8_t* data_ = nullptr;
   size_t size_ = 0;

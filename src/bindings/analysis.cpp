@@ -61,6 +61,7 @@ void bind_metrics(nb::module_& module) {
       .def_ro("samples", &RankMetrics::samples)
       .def_ro("largest_batch", &RankMetrics::largest_batch)
       .def_ro("wait_s", &RankMetrics::wait_s)
+      .def_ro("other_loaders_wait_s", &RankMetrics::other_loaders_wait_s)
       .def_ro("digest", &RankMetrics::digest)
       .def_ro("digested_batches", &RankMetrics::digested_batches)
       .def_ro("workers", &RankMetrics::workers);
@@ -84,7 +85,6 @@ struct OpenRun {
 }  // namespace
 
 void bind_analysis(nb::module_& module) {
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   bind_statistics(module);
   bind_metrics(module);
   nb::class_<OpenRun>(module, "Run")
@@ -103,13 +103,13 @@ void bind_analysis(nb::module_& module) {
           [](const OpenRun& self, size_t warmup, std::optional<size_t> steps) {
             return analysis::measure(self.run, {warmup, steps});
           },
-          "warmup"_a, "steps"_a.none(), Unlocked())
+          "warmup"_a, "steps"_a.none(), WithoutGil())
       .def(
           "write_trace",
           [](const OpenRun& self, const std::filesystem::path& path) {
             analysis::write_trace(self.run, path);
           },
-          "path"_a, Unlocked());
+          "path"_a, WithoutGil());
 }
 
 }  // namespace feedline::bindings

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 
@@ -12,6 +13,28 @@ void bind_plan(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_record(nb::module_& module);
 void bind_analysis(nb::module_& module);
+
+// Releases the GIL for its lifetime.
+class Unlocked {
+ public:
+  Unlocked() = default;
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // Python is exiting, and ends a daemon thread by unwinding it. That would abort the process
+      // here, so the thread sleeps until the end.
+      while (true) ::pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+using WithoutGil = nb::call_guard<Unlocked>;
 
 // The bytes of any contiguous Python buffer. Make and destroy it with the GIL held.
 class BorrowedBytes {

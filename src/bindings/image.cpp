@@ -2,10 +2,10 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/unique_ptr.h>
 
-#include <array>
-#include <memory>
+#include <utility>
 
 #include "bindings/bindings.h"
+#include "bindings/dlpack.h"
 #include "image/jpeg/source.h"
 #include "image/open.h"
 #include "image/render.h"
@@ -17,7 +17,6 @@ using image::Plan;
 using image::Source;
 using nb::literals::operator""_a;
 using TableValues = nb::ndarray<nb::ro, nb::shape<-1, 256>, nb::c_contig, nb::device::cpu>;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 // Owns a kernels::ValueTable's values, and knows their type.
 class Table {
@@ -45,36 +44,20 @@ image::Precision precision_of(bool fast) {
   return fast ? image::Precision::kFast : image::Precision::kExact;
 }
 
-// A DLPack capsule of shape CHW. Its memory returns to the pool when the last tensor lets go.
-nb::ndarray<> render(const Source& source, const Plan& plan, bool fast, bool channels_last,
-                     const Table* table) {
-  const std::array<size_t, 3> shape{static_cast<size_t>(plan.channels()),
-                                    static_cast<size_t>(plan.size().height),
-                                    static_cast<size_t>(plan.size().width)};
-  if (table != nullptr && table->channels() != shape[0]) {
+nb::object render(const Source& source, const Plan& plan, bool fast, bool channels_last,
+                  const Table* table) {
+  if (table != nullptr && std::cmp_not_equal(table->channels(), plan.channels())) {
     throw nb::value_error("the table has another number of channels than the image");
   }
   const kernels::ValueTable values = table != nullptr ? table->view() : kernels::ValueTable{};
-  auto buffer = std::make_unique<Buffer>(shape[0] * shape[1] * shape[2] * values.value_bytes);
-  void* const data = buffer->data();
+  const Layout layout = channels_last ? Layout::kInterleaved : Layout::kPlanar;
+  Buffer buffer(plan.size().area() * plan.channels() * values.value_bytes);
   {
-    const nb::gil_scoped_release unlocked;
-    image::render(source, plan, precision_of(fast),
-                  {data, channels_last ? Layout::kInterleaved : Layout::kPlanar, values});
+    const Unlocked unlocked;
+    image::render(source, plan, precision_of(fast), {buffer.data(), layout, values});
   }
-  const int64_t channels = plan.channels();
-  const int64_t width = plan.size().width;
-  const auto strides = channels_last ? std::array<int64_t, 3>{1, width * channels, channels}
-                                     : std::array<int64_t, 3>{plan.size().area(), width, 1};
-  const nb::capsule owner(buffer.release(),
-                          [](void* held) noexcept { delete static_cast<Buffer*>(held); });
-  return {data,
-          shape.size(),
-          shape.data(),
-          owner,
-          strides.data(),
-          table != nullptr ? table->dtype() : nb::dtype<uint8_t>(),
-          nb::device::cpu::value};
+  return to_dlpack(std::move(buffer), plan.size(), plan.channels(), layout,
+                   table != nullptr ? table->dtype() : nb::dtype<uint8_t>());
 }
 
 // Interleaved samples, as Pillow's tobytes() gives them.
@@ -84,7 +67,7 @@ nb::bytes render_bytes(const Source& source, const Plan& plan, bool fast) {
   if (!bytes.is_valid()) throw nb::python_error();
   void* const data = PyBytes_AsString(bytes.ptr());
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     image::render(source, plan, precision_of(fast), {data, Layout::kInterleaved, {}});
   }
   return bytes;
@@ -93,7 +76,7 @@ nb::bytes render_bytes(const Source& source, const Plan& plan, bool fast) {
 void bind_sources(nb::module_& module) {
   nb::class_<Source>(module, "Source")
       .def("plan", [](const Source& source) { return Plan(source.size(), source.channels()); })
-      .def("decoded", image::DecodedSource::of, Unlocked());
+      .def("decoded", image::DecodedSource::of, WithoutGil());
   nb::class_<image::DecodedSource, Source>(module, "DecodedSource")
       .def_static(
           "copy_of",
@@ -109,12 +92,12 @@ void bind_sources(nb::module_& module) {
         return nb::bytes(source.encoded().data(), source.encoded().size());
       });
 
-  module.def("open_file", image::open_file, "path"_a, "max_pixels"_a, Unlocked());
+  module.def("open_file", image::open_file, "path"_a, "max_pixels"_a, WithoutGil());
   module.def(
       "open_bytes",
       [](nb::handle data, int64_t max_pixels) {
         const BorrowedBytes borrowed(data);
-        const nb::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         return image::open(Buffer::copy_of(borrowed.bytes()), max_pixels);
       },
       "data"_a, "max_pixels"_a);

@@ -36,7 +36,7 @@ void bind_base(nb::module_& module) {
       "digest",
       [](nb::handle data, uint64_t seed) {
         const BorrowedBytes borrowed(data);
-        const nb::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         return digest(borrowed.bytes(), seed);
       },
       "data"_a, "seed"_a = 0);

@@ -72,6 +72,7 @@ class Reader {
     png_set_read_fn(png_, this, on_read);
     // Text and colour profiles change no pixel, and may inflate to any size.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
     png_read_info(png_, info_);
     png_set_strip_16(png_);
     png_set_strip_alpha(png_);

@@ -31,9 +31,9 @@ std::unique_ptr<DecodedSource> DecodedSource::copy_of(Bytes samples, Size size, 
 
 std::unique_ptr<DecodedSource> DecodedSource::of(const Source& source) {
   const record::Span span(record::Kind::kDecode);
-  Pixels pixels = source.decode(Rect::of(source.size()), 1);
-  if (pixels.buffer.data() == nullptr) pixels = kernels::packed(pixels.view, Layout::kInterleaved);
-  return std::make_unique<DecodedSource>(std::move(pixels));
+  const Pixels whole = source.decode(Rect::of(source.size()), 1);
+  // Copied, because a scratch buffer may be far larger than its pixels, and these may be kept.
+  return std::make_unique<DecodedSource>(kernels::packed(whole.view, Layout::kInterleaved));
 }
 
 Pixels DecodedSource::decode(const Rect& region, int /*reduction*/) const {

@@ -1,6 +1,7 @@
 #include "image/webp.h"
 
 #include <webp/decode.h>
+#include <webp/demux.h>
 
 #include <cstring>
 #include <optional>
@@ -53,6 +54,11 @@ std::unique_ptr<Source> open(Buffer encoded) {
   const auto features = features_of(encoded.bytes());
   if (!features) throw Declined("the WebP has no valid header");
   if (features->has_animation != 0) throw Declined("an animated WebP");
+  // The decoder alone overlooks damage to the container.
+  const WebPData data{encoded.data(), encoded.size()};
+  WebPDemuxer* const container = WebPDemux(&data);
+  if (container == nullptr) throw Declined("the WebP is damaged");
+  WebPDemuxDelete(container);
   return std::make_unique<WebpSource>(std::move(encoded), Size{features->width, features->height});
 }
 

@@ -186,7 +186,7 @@ Pixels packed(const PixelView& in, Layout layout) {
   const ptrdiff_t area = in.size().area();
   const bool planar = layout == Layout::kPlanar;
   const ptrdiff_t x_stride = planar ? 1 : in.channels;
-  Buffer buffer = Buffer::scratch(area * in.channels);
+  Buffer buffer(area * in.channels);
   store(in, layout, {}, buffer.data());
   const PixelView view{buffer.data(),       in.width,         in.height, in.channels, x_stride,
                        x_stride * in.width, planar ? area : 1};

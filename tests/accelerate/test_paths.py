@@ -60,6 +60,43 @@ def test_an_image_with_many_crops_is_decoded_once_after_the_first(accelerated):
     assert done.stdout.split() == ["JDD", "DDD", "D", "J"]
 
 
+def test_kept_images_let_go_of_their_sources_and_are_made_once(accelerated):
+    done = accelerated("""
+        import gc
+        def sources():
+            origins = [each for each in gc.get_objects() if type(each) is renderer.Origin]
+            return [type(origin.source).__name__ for origin in origins]
+        cache = [Image.open(name).resize((9, 9)) for name in ("a.jpg", "a.png") * 20]
+        whole = Image.open("a.jpg").convert("RGB")
+        print(len(sources()))
+        if os.fork() == 0:
+            os._exit(0)
+        os.wait()
+        renders.clear()
+        [image.tobytes() for image in cache]
+        print(sources(), renders)
+    """)
+    assert done.stdout == "9\n['DecodedSource'] []\n"
+
+
+def test_a_daemon_thread_in_the_engine_does_not_abort_the_exit(accelerated):
+    done = accelerated("""
+        import threading, time
+        def prefetch():
+            while True:
+                Image.open("a.jpg").resize((900, 900)).tobytes()
+        class SlowToDie:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        import sys
+        sys.last_to_die = SlowToDie()
+        for _ in range(4):
+            threading.Thread(target=prefetch, daemon=True).start()
+        time.sleep(0.3)
+    """)
+    assert "terminate called" not in done.stderr
+
+
 def test_each_fallback_has_its_line_and_reason(accelerated):
     report = accelerated("""
         for _ in range(3): Image.open("a.jpg").tobytes()

@@ -36,6 +36,16 @@ def test_signals_reach_the_job(wrapper, number, tmp_path):
         assert process.wait(60) == 42
 
 
+def test_a_signal_to_the_whole_group_arrives_once():
+    code = "import signal as s; s.pthread_sigmask(s.SIG_BLOCK, {2}); print(flush=True); "
+    code += "s.sigwait({2}); print('again:', s.sigtimedwait({2}, 1.5))"
+    command = [*FEEDLINE, "run", "--", *python(code)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=60)[0] == b"again: None\n"
+
+
 def test_an_existing_sitecustomize_still_runs(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("MINE = 5\n")
     code = "import sitecustomize, sys; print(sitecustomize.MINE, 'torch' in sys.modules)"

@@ -60,7 +60,8 @@ TEST(Metrics, FollowFromKnownEvents) {
   EXPECT_EQ(rank.samples, 40U);
   EXPECT_EQ(rank.digested_batches, 7U);
   EXPECT_NEAR(rank.duration_s, 0.5, 1e-9);
-  EXPECT_NEAR(rank.wait_s.value_or(0), 0.2, 1e-9);
+  EXPECT_NEAR(rank.wait_s.value_or(0), 0.25, 1e-9);
+  EXPECT_NEAR(rank.other_loaders_wait_s, 0.05, 1e-9);
   EXPECT_NEAR(metrics.step_time_s.value_or(Quantiles{}).p99, 0.1, 1e-9);
 
   const Work& work = rank.workers.at(0).work;

@@ -25,6 +25,9 @@ class Pair:
         ([torch.ones(3, 9, 9)] * 8, 8, 8),
         ((np.ones((6, 3)), ["a"] * 6), None, 6),
         (Pair(torch.ones(7, 2), ["a"] * 7), None, 7),
+        (([torch.ones(3, 9, 9)] * 32, torch.ones(32)), None, 32),
+        (([torch.ones(6, 3, 9, 9)] * 10, torch.ones(6)), None, 6),
+        (((torch.ones(3, 9, 9),) * 16, ({"boxes": torch.ones(2, 4)},) * 16), 16, 16),
         (object(), None, 1),
     ],
 )

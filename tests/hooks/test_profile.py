@@ -65,6 +65,20 @@ def test_accumulation_and_evaluation_do_not_pass_for_steps(planted):
     assert done.stdout.splitlines()[-1] == "batch 15"
 
 
+def test_of_zipped_loaders_the_slow_one_is_reported(planted):
+    summary, _ = planted("--steps 10", "zipped")
+    metrics = summary["metrics"]
+    assert metrics["ranks"][0]["loader"] == "Planted"
+    assert 0 < metrics["other_loaders_wait_fraction"] < metrics["data_wait_fraction"]
+    assert summary["findings"][0]["cause"] == "augment"
+
+
+def test_an_optimizer_that_never_steps_does_not_keep_a_job_running(planted):
+    summary, done = planted("--steps 6 --warmup 0", "unused-optimizer", "--accumulate", 10**9)
+    assert (summary["metrics"]["steps"], summary["metrics"]["ranks"][0]["samples"]) == (6, 20)
+    assert "No optimizer stepped" in done.stderr
+
+
 def test_data_only_runs_no_model(planted):
     summary, done = planted("--data-only --steps 14", "evaluates", "--workers", 1, "--model-s", 99)
     metrics = summary["metrics"]

@@ -14,6 +14,7 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -52,7 +53,7 @@ def describe(value):
             describe(value.tobytes()),
         ]
     if isinstance(value, torch.Tensor):
-        layout = f"{type(value)} {value.dtype} {value.shape} {value.is_contiguous()}"
+        layout = f"{type(value)} {value.dtype} {value.shape} {value.stride()}"
         return [layout, describe(value.double().numpy())]
     if isinstance(value, np.ndarray):
         return [str(value.dtype), value.shape, value.flags.writeable, describe(value.tobytes())]
@@ -165,6 +166,13 @@ def pixel_access():
     pixels = closed.load()
     closed.close()
     yield pixels[3, 3]
+    shrunk = photo()
+    pixels = shrunk.load()
+    shrunk.thumbnail((20, 20))
+    yield pixels[100, 100]
+    locked = photo().copy()
+    locked.readonly = 1
+    yield attempt(lambda: locked.load().__setitem__((0, 0), (1, 2, 3)))
 
 
 @habit
@@ -330,6 +338,32 @@ def threads():
     with ThreadPoolExecutor(4) as pool:
         yield list(pool.map(lambda n: np.array(image.resize((20 + n, 20))), range(16)))
         yield list(pool.map(lambda n: image.getpixel((n, n)), range(16)))
+
+
+@habit
+def cached_images():
+    cache = [photo(name).resize((70, 66)) for name in ("rgb.jpg", "a.webp") * 8]
+    for _ in range(2):
+        yield [v1.Compose([v1.RandomCrop(64), v1.ToTensor()])(image) for image in cache]
+
+
+@habit
+def patched_and_hooked_transforms():
+    transform = v1.Compose([v1.ToTensor(), v1.Normalize(MEAN, STD)])
+    yield transform(photo())
+    with mock.patch.object(v1.Normalize, "forward", lambda self, x: x + torch.rand(1)):
+        yield transform(photo()), transform(photo())
+    calls = []
+    with torch.nn.modules.module.register_module_forward_hook(lambda *_: calls.append(1)):
+        yield transform(photo()), calls
+
+
+@habit
+def compiled_transforms():
+    for T in (v1, v2):
+        transform = T.Compose([T.CenterCrop(4), T.Normalize(MEAN, STD)])
+        compiled = torch.compile(transform, backend="eager", fullgraph=True)
+        yield describe(attempt(lambda f=compiled: f(torch.ones(3, 8, 8))))[:11]
 
 
 @habit

@@ -85,6 +85,10 @@ def main():
     dataset = (Endless if "endless" in habits else Planted)(arguments.path)
     loader = DataLoader(dataset, 4, num_workers=arguments.workers, collate_fn=slow_collate)
     batches = stubborn(loader) if "stubborn" in habits else epochs(loader, arguments.epochs)
+    if "zipped" in habits:
+        batches = zip(batches, DataLoader(range(10**6), 7), strict=False)
+    if "unused-optimizer" in habits:
+        batches = epochs(DataLoader(range(10), 4, collate_fn=tuple), 10**9)
     if "background" in habits:
         batches = in_background(batches)
     count = 0 if "no-optimizer" in habits else 2

@@ -124,12 +124,7 @@ def test_a_damaged_file_gives_pillows_pixels_or_an_error(format):
                 with pytest.raises(Exception):  # noqa: B017
                     pillow_rgb(data)
             continue
-        try:
-            expected = as_tensor(pillow_rgb(data))
-        except OSError:
-            # Pillow also refuses damage to metadata, or to a WebP's container, that no pixel needs.
-            continue
-        assert_identical(ours, expected)
+        assert_identical(ours, as_tensor(pillow_rgb(data)))
     assert 100 < errors < 1500
 
 

@@ -1,5 +1,6 @@
 """A seeded call gives torchvision's result, and leaves the generator where torchvision does."""
 
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -112,8 +113,13 @@ def test_known_steps_never_reach_pillow_or_run_as_python(T, monkeypatch):
     fl.load_image(DATA, transform)
     monkeypatch.setattr(Image, "open", None)
     monkeypatch.setattr(Image, "frombytes", None)
-    monkeypatch.setattr(torch.nn.Module, "__call__", None)
-    assert fl.load_image(DATA, transform).shape == (3, 37, 41)
+    files = set()
+    sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        assert fl.load_image(DATA, transform).shape == (3, 37, 41)
+    finally:
+        sys.setprofile(None)
+    assert not [file for file in files if "torchvision/transforms" in file]
 
 
 def test_a_tensor_crop_decodes_only_its_region(monkeypatch):
@@ -157,6 +163,23 @@ def test_subclasses_and_hooks_run_as_python():
 )
 def test_unusual_tails(tail):
     assert_same(DATA, v1.Compose([v1.ToTensor(), tail]))
+
+
+def test_a_replaced_method_is_honoured(monkeypatch):
+    transform = recipe(v1)
+    assert_same(DATA, transform)
+    transform.transforms[0].get_params = lambda *_: (1, 2, 30, 40)
+    assert_same(DATA, transform)
+    monkeypatch.setattr(v1.RandomResizedCrop, "get_params", staticmethod(lambda *_: (0, 0, 9, 9)))
+    assert_same(DATA, recipe(v1))
+
+
+def test_a_step_behind_a_tensor_crop_rounds_as_it_would():
+    standardise = v1.Compose(
+        [v1.ToTensor(), v1.RandomCrop(200), lambda x: (x - x.mean()) / x.std()]
+    )
+    for seed in range(5):
+        assert_same(encode(textured(300, 260)), standardise, seed)
 
 
 def test_another_default_dtype():

@@ -10,6 +10,7 @@ from feedline import _core
 from feedline.accelerate import deferral, operations, stand_in
 from feedline.accelerate.ledger import call_site
 from feedline.accelerate.renderer import BYTES, Origin, Renderer
+from feedline.accelerate.retention import Retention
 from feedline.accelerate.stand_in import Pending, pending_of
 from feedline.hooks.imports import when_imported
 from feedline.hooks.notice import say_once
@@ -25,6 +26,7 @@ class PillowHooks:
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
         self._pixels = stand_in.PixelsOnDemand(renderer)
+        self._retention = Retention(self._pixels.settle)
 
     def install(self, image_file: Any) -> None:
         if not hasattr(Image.Image(), "_mode"):
@@ -34,7 +36,7 @@ class PillowHooks:
         if pillow_match.pass_order() is None:
             say_once("this Pillow resizes differently from the engine, so resizing is left to it")
 
-        self._pixels.install()
+        self._pixels.install(on_copy=self._retention.note)
         for name, record in operations.RECORDERS.items():
             make = functools.partial(self._make_operation, record=record, adopts=name == "resize")
             replace(Image.Image, name, make)
@@ -68,8 +70,12 @@ class PillowHooks:
         image.load()
         if image.mode not in pillow_bridge.CHANNELS:
             return None
-        source = pillow_bridge.snapshot(image)
-        return Pending(Origin(source), source.plan())
+        return self._whole(pillow_bridge.snapshot(image))
+
+    def _whole(self, source: _core.Source, site: str = "") -> Pending:
+        origin = Origin(source, site)
+        self._retention.add(origin)
+        return Pending(origin, source.plan())
 
     def _defer(self, image: Image.Image) -> None:
         site, _ = call_site()
@@ -80,7 +86,7 @@ class PillowHooks:
             image.__dict__[_LEFT_TO_PILLOW] = True
             self._renderer.ledger.add_fallback("decode", site, taken)
         else:
-            stand_in.make_pending(image, Pending(Origin(taken, site), taken.plan()))
+            stand_in.make_pending(image, self._whole(taken, site))
 
     def _make_load(self, original: Function) -> Function:
         def load(image: Image.Image) -> Any:
@@ -108,7 +114,9 @@ class PillowHooks:
             plan = recorded(pending.plan) if pending else None
             if pending is None or plan is None:
                 return original(image, *args, **kwargs)
-            return stand_in.derive(image, Pending(pending.origin, plan))
+            derived = stand_in.derive(image, Pending(pending.origin, plan))
+            self._retention.note(pending.origin, derived)
+            return derived
 
         return operation
 
@@ -117,6 +125,10 @@ class PillowHooks:
             pending = self.pending(image)
             if pending is None or kwargs or args not in ((), ("raw",), ("raw", image.mode)):
                 return original(image, *args, **kwargs)
+            if pending.read:
+                self._pixels.settle(image)
+                return original(image, *args)
+            pending.read = True
             return self._renderer.render(pending.origin, pending.plan, BYTES)
 
         return tobytes

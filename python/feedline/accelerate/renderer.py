@@ -1,6 +1,7 @@
 """Turns a recorded plan into pixels, and checks the engine against Pillow as it goes."""
 
 import os
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -22,7 +23,7 @@ CHECKED_EVERY = 512
 class Origin:
     """The pixels that one or more stand-ins are cut from."""
 
-    __slots__ = ("jpeg", "renders", "site", "source")
+    __slots__ = ("__weakref__", "jpeg", "renders", "site", "smaller", "source")
 
     def __init__(self, source: _core.Source, site: str = "") -> None:
         self.source = source
@@ -30,6 +31,8 @@ class Origin:
         # Where the file was loaded.
         self.site = site
         self.renders = 0
+        # Its stand-ins that have fewer pixels than it has.
+        self.smaller: list[weakref.ref[Image.Image]] = []
 
     def in_pillow(self) -> Image.Image:
         if (jpeg := self.jpeg) is not None:

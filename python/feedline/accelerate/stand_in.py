@@ -7,7 +7,9 @@ to the pixels reads that attribute, and finds a descriptor of the class that mak
 
 import copy
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from PIL import Image
 
@@ -20,10 +22,19 @@ from feedline.loader import pillow_bridge
 _PIXELS = "_im" if isinstance(vars(Image.Image).get("im"), property) else "im"
 _PENDING = "_feedline_pending"
 
+OnCopy = Callable[[Origin, Image.Image], None]
 
-class Pending(NamedTuple):
+
+@dataclass(slots=True)
+class Pending:
+    """Belongs to one stand-in."""
+
     origin: Origin
     plan: _core.Plan
+    # Whether its samples have been read once without being kept.
+    read: bool = False
+    # Pillow's own pixel store, once it has been made.
+    pixels: Any = None
 
 
 def pending_of(image: Image.Image) -> Pending | None:
@@ -55,21 +66,29 @@ class PixelsOnDemand:
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
 
-    def install(self) -> None:
+    def install(self, on_copy: OnCopy) -> None:
         setattr(Image.Image, _PIXELS, self)
-        Image.Image.__deepcopy__ = property(_deepcopy_method)  # type: ignore[attr-defined]
+        Image.Image.__deepcopy__ = property(partial(_deepcopy_method, on_copy))  # type: ignore[attr-defined]
 
     def pixels_for(self, pending: Pending) -> Any:
-        site, function = call_site()
-        self._renderer.ledger.add_fallback("operation", site, f"Pillow's {function} needs pixels")
-        samples = self._renderer.render(pending.origin, pending.plan, BYTES)
-        return pillow_bridge.image_of(samples, pending.plan).im
+        if pending.pixels is None:
+            samples = self._renderer.render(pending.origin, pending.plan, BYTES)
+            pending.pixels = pillow_bridge.image_of(samples, pending.plan).im
+        return pending.pixels
+
+    def settle(self, image: Image.Image) -> None:
+        """Makes an ordinary image of a stand-in."""
+        if (pending := pending_of(image)) is not None:
+            image.__dict__.setdefault(_PIXELS, self.pixels_for(pending))
+        image.__dict__.pop(_PENDING, None)
 
     def __get__(self, image: Image.Image | None, owner: type) -> Any:
         state = {} if image is None else image.__dict__
-        if (pending := state.get(_PENDING)) is not None:
-            state.setdefault(_PIXELS, self.pixels_for(pending))
-            state.pop(_PENDING, None)
+        if image is not None and _PENDING in state:
+            site, function = call_site()
+            reason = f"Pillow's {function} needs pixels"
+            self._renderer.ledger.add_fallback("operation", site, reason)
+            self.settle(image)
         if _PIXELS not in state:
             raise AttributeError(f"{owner.__name__!r} object has no attribute {_PIXELS!r}")
         return state[_PIXELS]
@@ -78,17 +97,18 @@ class PixelsOnDemand:
 class PixelAccess:
     """What load() returns for a stand-in. Most callers drop it unused."""
 
-    __slots__ = ("_access", "_image", "_pending", "_pixels")
+    __slots__ = ("_access", "_image", "_pending", "_pixels", "_readonly")
 
     def __init__(self, image: Image.Image, pending: Pending, pixels: PixelsOnDemand) -> None:
         self._image, self._pending, self._pixels = image, pending, pixels
+        self._readonly = image.__dict__.get("_readonly") or image.__dict__.get("readonly", 0)
         self._access: Any = None
 
     def _open(self) -> Any:
-        try:
-            self._access = self._image.im.pixel_access(False)
-        except ValueError:  # The image was closed, which Pillow's own object outlives.
-            self._access = self._pixels.pixels_for(self._pending).pixel_access(False)
+        # As in Pillow, these stay the pixels of the call, though the image be closed or replaced.
+        replaced = pending_of(self._image) is not self._pending
+        pixels = self._pixels.pixels_for(self._pending) if replaced else self._image.im
+        self._access = pixels.pixel_access(self._readonly)
         return self._access
 
     def __getitem__(self, position: Any) -> Any:
@@ -98,7 +118,9 @@ class PixelAccess:
         (self._access or self._open())[position] = value
 
 
-def _deepcopy_method(image: Image.Image) -> Callable[[dict[int, Any]], Image.Image]:
+def _deepcopy_method(
+    on_copy: OnCopy, image: Image.Image
+) -> Callable[[dict[int, Any]], Image.Image]:
     pending = pending_of(image)
     if pending is None:
         raise AttributeError(f"{type(image).__name__!r} object has no attribute '__deepcopy__'")
@@ -111,7 +133,8 @@ def _deepcopy_method(image: Image.Image) -> Callable[[dict[int, Any]], Image.Ima
         twin._size = (1, 1)
         clone = copy.deepcopy(twin, memo)
         clone._size = image.size
-        make_pending(clone, pending)
+        make_pending(clone, Pending(pending.origin, pending.plan))
+        on_copy(pending.origin, clone)
         return clone
 
     return deepcopy

@@ -23,25 +23,26 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
     return None
 
 
-def _lengths(value: Any, depth: int) -> Iterator[int]:
-    """Every length that could be the number of samples, the innermost first."""
+def _lengths(value: Any, depth: int = 0) -> Iterator[int]:
+    """Every length that could be the number of samples."""
     if (shape := getattr(value, "shape", None)) is not None:
         if len(shape) > 0:
             yield int(shape[0])
-    elif depth > 0 and (fields := _fields(value)) is not None:
+    elif depth < 3 and (fields := _fields(value)) is not None:
         for field in fields.values():
-            yield from _lengths(field, depth - 1)
-    elif depth > 0 and isinstance(value, list | tuple):
-        if value and isinstance(value[0], _SCALARS):
+            yield from _lengths(field, depth + 1)
+    elif depth < 3 and isinstance(value, list | tuple) and value:
+        # The outermost list usually holds fields. An inner one holds samples, or views of them all.
+        holds_fields = depth == 0 and not isinstance(value[0], _SCALARS)
+        if not holds_fields:
             yield len(value)
-        else:
-            for item in value:
-                yield from _lengths(item, depth - 1)
+        for item in value if holds_fields else value[:1]:
+            yield from _lengths(item, depth + 1)
 
 
 def count_samples(batch: Any, batch_size: int | None) -> int:
     """The loader's batch size if the batch bears it out, and else its commonest first dimension."""
-    lengths = Counter(length for length in _lengths(batch, 3) if length > 0)
+    lengths = Counter(length for length in _lengths(batch) if length > 0)
     if batch_size is not None:
         if batch_size in lengths or (isinstance(batch, list) and len(batch) == batch_size > 3):
             return batch_size

@@ -11,6 +11,8 @@ from feedline.hooks.patch import Function, replace
 
 # An optimizer that sits out this many steps of others has been retired.
 _RETIRED_AFTER = 16
+# An optimizer that has not stepped after this many extra batches is taken to be unused.
+_PATIENCE_BATCHES = 2000
 
 
 class StepCounter:
@@ -34,9 +36,12 @@ class StepCounter:
         module.register_optimizer_step_post_hook(self._after_step)
         replace(module.Optimizer, "__init__", make_init)
 
-    def count_batch(self, loader: int, as_step: bool) -> None:
+    def count_batch(self, loader: int, draining: bool) -> None:
         self._batches[loader] += 1
-        if as_step and self.limit is not None and self._batches[loader] >= self.limit:
+        if self.limit is None or (self._steps and not draining):
+            return
+        patience = _PATIENCE_BATCHES if self.has_optimizer and not draining else 0
+        if self._batches[loader] >= self.limit + patience:
             stop.stop()
 
     def _after_step(self, optimizer: Any, *_: Any) -> None:

@@ -1,6 +1,7 @@
 """Times a DataLoader from the trainer's side, and drains it for --data-only."""
 
 import threading
+from collections import deque
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -15,6 +16,7 @@ from feedline.hooks.patch import Function, replace
 from feedline.hooks.steps import StepCounter
 
 _KEY = "_feedline_watch"
+_SIZES = "_feedline_sizes"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,34 @@ class _Watch:
     batch_size: int | None
     # Only for --data-only: otherwise the loader must die when the script lets go of it.
     loader: Any
+
+
+def _make_next_index(original: Function) -> Function:
+    """Notes how many samples each batch was asked to have, where a sampler decides that."""
+
+    def next_index(iterator: Any) -> Any:
+        index = original(iterator)
+        state = iterator.__dict__
+        if state.get("_auto_collation") and state.get("_dataset_kind") == 0:
+            sizes = state.setdefault(_SIZES, deque(maxlen=1 << 16))
+            sizes.append(len(index) if hasattr(index, "__len__") else 0)
+        return index
+
+    return next_index
+
+
+def _make_reset(original: Function) -> Function:
+    def reset(iterator: Any, *args: Any, **kwargs: Any) -> Any:
+        iterator.__dict__.pop(_SIZES, None)
+        return original(iterator, *args, **kwargs)
+
+    return reset
+
+
+def _take_size(iterator: Any) -> int:
+    """Zero if it is not known."""
+    sizes: deque[int] | None = iterator.__dict__.get(_SIZES)
+    return sizes.popleft() if sizes else 0
 
 
 class TrainerHooks:
@@ -38,6 +68,9 @@ class TrainerHooks:
     def install(self, dataloader: Any) -> None:
         replace(dataloader._BaseDataLoaderIter, "__next__", self._make_next)
         replace(dataloader.DataLoader, "__iter__", self._make_iter)
+        with stepping_aside("counting samples by the sampler"):
+            replace(dataloader._BaseDataLoaderIter, "_reset", _make_reset)
+            replace(dataloader._BaseDataLoaderIter, "_next_index", _make_next_index)
 
     def _is_inner(self) -> bool:
         """Whether a loader is used by another one's dataset, and so is part of its work."""
@@ -75,21 +108,22 @@ class TrainerHooks:
             try:
                 delivered = original(iterator)
             except BaseException:
+                _take_size(iterator)
                 _core.emit(_core.Kind.WAIT, watch.name, start_ns)
                 raise
             finally:
                 self._waiting.now = False
-            self._record(delivered, watch, start_ns)
-            as_step = self._draining or not self._counter.has_optimizer
-            self._counter.count_batch(watch.name, as_step)
+            self._record(delivered, _take_size(iterator), watch, start_ns)
+            self._counter.count_batch(watch.name, self._draining)
             return delivered
 
         return next_batch
 
-    def _record(self, delivered: Any, watch: _Watch, start_ns: int) -> None:
-        samples = watch.batch_size or 1
-        with stepping_aside("counting the samples in a batch"):
-            samples = batch.count_samples(delivered, watch.batch_size)
+    def _record(self, delivered: Any, samples: int, watch: _Watch, start_ns: int) -> None:
+        if not samples:
+            samples = watch.batch_size or 1
+            with stepping_aside("counting the samples in a batch"):
+                samples = batch.count_samples(delivered, watch.batch_size)
         _core.emit(_core.Kind.WAIT, watch.name, start_ns, samples)
         if self._job.digest:
             start_ns, digest = _core.now_ns(), 0

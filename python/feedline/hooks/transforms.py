@@ -1,6 +1,7 @@
 """Runs the steps of torchvision's Compose, so that they can be timed or fused."""
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,18 @@ _FEATURE = "following torchvision's transforms"
 @functools.lru_cache(maxsize=1024)
 def _intern(name: str) -> int:
     return _core.intern(name.encode("ascii", "replace").decode())
+
+
+def _unless_compiling(original: Function, hooked: Function) -> Function:
+    """torch.compile must trace the code that it would have traced anyway."""
+    is_compiling = sys.modules["torch"].compiler.is_compiling
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return original(*args, **kwargs)
+        return hooked(*args, **kwargs)
+
+    return call
 
 
 class TransformHooks:
@@ -49,7 +62,8 @@ class TransformHooks:
         }
         for cls, call in calls.items():
             # TorchScript compiles forward(), so replacing __call__ leaves scripting intact.
-            cls.__call__ = functools.wraps(call)(timed(_core.Kind.TRANSFORM, call, cls.__name__))  # type: ignore[method-assign]
+            hooked = _unless_compiling(call, timed(_core.Kind.TRANSFORM, call, cls.__name__))
+            cls.__call__ = functools.wraps(call)(hooked)  # type: ignore[method-assign]
             self._timed.add(cls)
 
     def _make_compose(self, original: Function) -> Function:
@@ -64,7 +78,7 @@ class TransformHooks:
                 index += count
             return value
 
-        return compose
+        return _unless_compiling(original, compose)
 
     def _call(self, step: Any, value: Any) -> Any:
         if not self._timing or type(step) in self._timed:

@@ -69,6 +69,11 @@ _SETTINGS: dict[str, Callable[[Any], Hashable]] = {
 _cache: dict[Hashable, Conversion | None] = {}
 
 
+def settings_of(name: str, step: Any) -> Hashable:
+    read = _SETTINGS.get(name)
+    return read(step) if read else None
+
+
 def _tabulate(apply: Callable[[Image.Image], Any], channels: int) -> Conversion | None:
     row = bytes(sample for sample in range(256) for _ in range(channels))
     try:
@@ -79,9 +84,7 @@ def _tabulate(apply: Callable[[Image.Image], Any], channels: int) -> Conversion 
         return None
     table = value.as_subclass(torch.Tensor)[:, 0].contiguous()
     unchanged = table.dtype == torch.uint8 and table.tolist() == [list(range(256))] * channels
-    return Conversion(
-        None if unchanged else _core.Table(table), type(value), not value.is_contiguous()
-    )
+    return Conversion(None if unchanged else _core.Table(table), type(value), value.stride(0) == 1)
 
 
 class Run:
@@ -96,8 +99,7 @@ class Run:
 
     def add(self, name: str, step: Any) -> bool:
         """False if the step is not pointwise."""
-        read = _SETTINGS.get(name)
-        settings = read(step) if read else None
+        settings = settings_of(name, step)
         if settings is None:
             return False
         self.steps.append(step)

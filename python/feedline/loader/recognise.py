@@ -1,7 +1,23 @@
 """Tells torchvision's own transforms from everything else, without importing torchvision."""
 
 import functools
+import os
+import sys
 from typing import Any
+
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
+
+_METHODS = (
+    "__call__",
+    "forward",
+    "get_params",
+    "make_params",
+    "transform",
+    "_get_params",
+    "_transform",
+)
+# Feedline's own timers change no result.
+_HOOKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "hooks", "")
 
 
 @functools.lru_cache(maxsize=512)
@@ -16,14 +32,45 @@ def _class_name(cls: type) -> str:
     return ""
 
 
+@functools.lru_cache(maxsize=512)
+def _is_stock(method: Any) -> bool:
+    """By where its code lies, since functools.wraps copies everything else."""
+    while (code := getattr(method, "__code__", None)) and code.co_filename.startswith(_HOOKS):
+        method = method.__wrapped__
+    return code is not None and code.co_filename.startswith(_homes())
+
+
+def _homes() -> tuple[str, ...]:
+    packages = (sys.modules.get(name) for name in ("torch", "torchvision"))
+    return tuple(package.__path__[0] + os.sep for package in packages if package)
+
+
+def _is_untouched(step: Any) -> bool:
+    cls, state = type(step), step.__dict__
+    if "_forward_hooks" in state and (
+        state["_forward_hooks"]
+        or state["_forward_pre_hooks"]
+        or _global_forward_hooks
+        or _global_forward_pre_hooks
+    ):
+        return False
+    if not state.keys().isdisjoint(_METHODS):
+        return False
+    try:
+        return all(_is_stock(getattr(cls, name)) for name in _methods_of(cls))  # type: ignore[arg-type]
+    except TypeError:  # A replacement that cannot be hashed.
+        return False
+
+
+@functools.lru_cache(maxsize=512)
+def _methods_of(cls: type) -> tuple[str, ...]:
+    return tuple(name for name in _METHODS if hasattr(cls, name))
+
+
 def name_of(step: Any) -> str:
-    """Such as "v2.Resize". Empty for a subclass or a hooked instance, which may do anything."""
+    """Such as "v2.Resize". Empty for what is subclassed, hooked or patched, and may do anything."""
     name = _class_name(type(step))  # type: ignore[arg-type]
-    if name:
-        state = step.__dict__
-        if state.get("_forward_hooks") or state.get("_forward_pre_hooks") or "forward" in state:
-            return ""
-    return name
+    return name if name and _is_untouched(step) else ""
 
 
 def flatten(transform: Any) -> list[tuple[str, Any]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from PIL import Image
 
+from feedline._core import Plan
 from feedline.loader import geometry, pointwise, recognise
 from feedline.loader.canvas import Canvas, UndecodedCanvas
 from feedline.loader.pillow_bridge import CHANNELS
@@ -23,6 +24,20 @@ def _resizes_bytes(name: str, step: Any, run: pointwise.Run) -> bool:
     return conversion is not None and conversion.table is None
 
 
+def _can_select_first(steps: Steps, plan: Plan) -> bool:
+    """Whether the next step is a flip or crop of a tensor that can be done to the pixels.
+
+    torchvision's crop gives a strided view, on which a later step may round differently than on a
+    dense tensor. So a crop moves only if nothing but such steps and pointwise ones follow.
+    """
+    if not geometry.only_selects(*steps[0], plan):
+        return False
+    return steps[0][0].endswith("Flip") or all(
+        geometry.only_selects(name, step, plan) or pointwise.settings_of(name, step) is not None
+        for name, step in steps
+    )
+
+
 def _to_tensor(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
     """Consumes a step of TO_TENSOR, and what can be fused behind it."""
     run = pointwise.Run(*steps.popleft(), canvas.plan.channels)
@@ -35,7 +50,7 @@ def _to_tensor(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
             finish = getattr(step, "_transform", None) or step.transform
             steps[0] = "", lambda tensor, finish=finish, whole=whole: finish(tensor, whole)
             break
-        if geometry.only_selects(name, step, canvas.plan):
+        if _can_select_first(steps, canvas.plan):
             if (plan := geometry.TRANSLATORS[name](step, canvas.plan)) is None:
                 break
             canvas.plan = plan

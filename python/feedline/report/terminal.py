@@ -46,6 +46,8 @@ def _show_rates(console: Console, metrics: Metrics) -> None:
         rows.add_row("Pipeline alone", f"{rate:,.0f} samples/s ({how})")
     if (wait := metrics.data_wait_fraction) is not None:
         rows.add_row("Waiting for data", f"{wait:.0%} of the trainer's time")
+        if (others := metrics.other_loaders_wait_fraction or 0) >= 0.005:
+            rows.add_row("", f"{others:.0%} is for other loaders, whose stages are in the trace")
     elif metrics.pipeline_is_estimate:
         rows.add_row("Waiting for data", "unknown: batches are taken on a background thread")
     times = vars(metrics.step_time_s).items()
@@ -109,6 +111,8 @@ def show_summary(console: Console, summary: Summary) -> None:
             f"{workload.world_size} rank{'' if workload.world_size == 1 else 's'}.",
             "bold",
         )
+        if not workload.includes_compute and not summary.record.data_only:
+            say(console, "No optimizer stepped. If training comes later, profile without --steps.")
         _show_rates(console, metrics)
     if metrics.stages:
         _show_stages(console, metrics)

@@ -49,6 +49,8 @@ def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
     if wait is not None and wait < COMPUTE_BOUND_BELOW:
         evidence = f"The trainer waits for data {wait:.1%} of the time. Loader work will not help."
         return [Finding("compute_bound", "observed", evidence)]
+    if wait is not None and wait - (metrics.other_loaders_wait_fraction or 0) < COMPUTE_BOUND_BELOW:
+        return []  # The wait is for a loader whose stages were not added up.
 
     findings = []
     for prefix, (cause, subject) in _CAUSES.items():

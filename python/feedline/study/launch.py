@@ -1,8 +1,11 @@
 """Starts the user's command with the hooks in its environment, and sees it to its end."""
 
+import contextlib
 import os
+import re
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +23,6 @@ _FORWARDED = {
     signal.SIGUSR1,
     signal.SIGUSR2,
 }
-# The si_code of a signal from the terminal, which the job gets by itself.
-_FROM_KERNEL = 0x80
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,56 @@ def _environment(job: Job, extra: Mapping[str, str]) -> dict[str, str]:
     return environment
 
 
-def _wait(process: subprocess.Popen[bytes]) -> Ending:
-    """Passes signals on until the process ends. They must be blocked."""
+class _Witness:
+    """A bystander in this process group, which shows whether a signal went to the whole group.
+
+    The terminal, killpg and cluster schedulers reach the job by themselves, and a second SIGINT
+    would break into its clean-up. The witness inherits the blocked signals, so they stay pending.
+    """
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        with contextlib.suppress(OSError):
+            quiet = subprocess.DEVNULL
+            self._process = subprocess.Popen(
+                "cat", stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+            )
+
+    def saw(self, number: int) -> bool:
+        if self._process is None:
+            return False
+        time.sleep(0.05)  # A scheduler signals one process after another.
+        with contextlib.suppress(OSError):
+            status = Path(f"/proc/{self._process.pid}/status").read_text()
+            if pending := re.search(r"ShdPnd:\s*(\w+)", status):
+                return bool(int(pending[1], 16) >> (number - 1) & 1)
+        return False
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.communicate()
+
+
+def _wait(process: subprocess.Popen[bytes], witness: _Witness) -> Ending:
+    """Passes signals on until the process ends. They must be blocked. Closes `witness`."""
     interrupted = False
     while True:
         ended = process.poll() is not None
         # The timeout covers a SIGCHLD that another thread took.
         received = signal.sigtimedwait({*_FORWARDED, signal.SIGCHLD}, 0 if ended else 0.5)
         if received is None and ended:
+            witness.close()
             code = process.returncode
             return Ending(code if code >= 0 else 128 - code, interrupted)
-        if received is not None and received.si_signo != signal.SIGCHLD:
-            interrupted |= received.si_signo in (signal.SIGINT, signal.SIGTERM)
-            if received.si_code != _FROM_KERNEL:
+        if received is None or received.si_signo == signal.SIGCHLD:
+            continue
+        interrupted |= received.si_signo in (signal.SIGINT, signal.SIGTERM)
+        if not ended:
+            if not witness.saw(received.si_signo) or os.getpgid(process.pid) != os.getpgrp():
                 process.send_signal(received.si_signo)
+            witness.close()
+            witness = _Witness()
 
 
 def launch(
@@ -67,6 +104,7 @@ def launch(
     """The command keeps this process's terminal, descriptors and process group."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_FORWARDED, signal.SIGCHLD})
     try:
+        witness = _Witness()
         try:
             process = subprocess.Popen(
                 command,
@@ -77,7 +115,8 @@ def launch(
                 preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask),
             )
         except OSError as error:
+            witness.close()
             raise Error(f"Cannot start {command[0]}: {error.strerror}.") from None
-        return _wait(process)
+        return _wait(process, witness)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

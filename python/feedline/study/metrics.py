@@ -58,6 +58,8 @@ class Metrics:
     pipeline_samples_per_s: float | None
     pipeline_is_estimate: bool
     data_wait_fraction: float | None
+    # The part of it that is for other loaders than the one whose stages are given.
+    other_loaders_wait_fraction: float | None
     step_time_s: StepTime
     stages: list[Stage]
     workers: list[Worker]
@@ -125,6 +127,7 @@ def combine(measured: _core.Metrics, record: RunRecord) -> Metrics:
     waits = [rank.data_wait_fraction for rank in ranks if rank.data_wait_fraction is not None]
     times = measured.step_time_s
     drained = record.data_only and not any(raw.optimizer for raw in raw_ranks)
+    waited = bool(ranks) and len(waits) == len(ranks) and not drained
     return Metrics(
         steps=min((rank.steps for rank in ranks), default=0),
         end_to_end_samples_per_s=None if drained else rate,
@@ -132,8 +135,9 @@ def combine(measured: _core.Metrics, record: RunRecord) -> Metrics:
             rate if drained else _pipeline_estimate(raw_ranks, record.usable_cores)
         ),
         pipeline_is_estimate=not drained,
-        data_wait_fraction=(
-            fmean(waits) if ranks and len(waits) == len(ranks) and not drained else None
+        data_wait_fraction=fmean(waits) if waited else None,
+        other_loaders_wait_fraction=(
+            fmean(r.other_loaders_wait_s / r.duration_s for r in raw_ranks) if waited else None
         ),
         step_time_s=StepTime(times.p50, times.p95, times.p99, times.max) if times else StepTime(),
         stages=_stages(raw_ranks),

@@ -101,7 +101,7 @@ class Summary:
             return "No step was measured."
         if not self.metrics.pipeline_is_estimate:
             return "--data-only runs no model."
-        if key == "metrics.data_wait_fraction":
+        if key.endswith("wait_fraction"):
             return "Batches are taken on a background thread, whose wait is not the trainer's."
         return "No batch was made during the measured steps. Measure more steps."
 

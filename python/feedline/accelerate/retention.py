@@ -1,0 +1,61 @@
+"""Keeps laziness from costing memory or time when a script holds on to its images.
+
+A cached thumbnail must not pin its large source, nor be made anew in every epoch and every worker.
+"""
+
+import contextlib
+import os
+import weakref
+from collections import deque
+from collections.abc import Callable
+
+from PIL import Image
+
+from feedline import _core
+from feedline.accelerate.renderer import Origin
+
+# A smaller image that outlives the use of this many other sources is being kept.
+_RECENT = 8
+
+
+class Retention:
+    def __init__(self, settle: Callable[[Image.Image], None]) -> None:
+        self._settle = settle
+        self._recent: deque[weakref.ref[Origin]] = deque()
+        self._alive: weakref.WeakSet[Origin] = weakref.WeakSet()
+        os.register_at_fork(before=self._before_fork)
+
+    def add(self, origin: Origin) -> None:
+        self._alive.add(origin)
+
+    def note(self, origin: Origin, image: Image.Image) -> None:
+        """`image` is a new stand-in, cut from `origin`."""
+        width, height = origin.source.plan().size
+        if image.width * image.height >= width * height:
+            return
+        if len(origin.smaller) % 64 == 63:
+            origin.smaller = [each for each in origin.smaller if each() is not None]
+        origin.smaller.append(weakref.ref(image))
+        if (reference := weakref.ref(origin)) in tuple(self._recent):
+            return
+        self._recent.append(reference)
+        if len(self._recent) > _RECENT and (oldest := self._recent.popleft()()) is not None:
+            self._settle_smaller(oldest)
+
+    def _settle_smaller(self, origin: Origin) -> None:
+        references, origin.smaller = origin.smaller, []
+        for reference in references:
+            if (image := reference()) is not None:
+                self._settle(image)
+
+    def _before_fork(self) -> None:
+        """Pillow would have decoded these once, for all workers to share."""
+        # Another thread may be adding to the set.
+        with contextlib.suppress(RuntimeError):
+            for reference in [weakref.ref(origin) for origin in self._alive]:
+                if (origin := reference()) is not None:
+                    self._settle_smaller(origin)
+                del origin
+                if (origin := reference()) and isinstance(origin.source, _core.JpegSource):
+                    with contextlib.suppress(_core.Declined):
+                        origin.source = origin.source.decoded()
