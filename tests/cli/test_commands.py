@@ -119,7 +119,7 @@ def test_a_used_folder_is_left_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "Upgrade"), ({"warmup": "5"}, "damaged"), ({"git": 1}, "damaged")],
+    [({"format": 2}, "Upgrade"), ({"warmup": "5"}, "damaged"), ({"format": "1"}, "damaged")],
 )
 def test_a_record_that_cannot_be_trusted_is_refused(tmp_path, change, message):
     profile(tmp_path, command=["true"])

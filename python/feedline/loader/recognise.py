@@ -1,8 +1,10 @@
 """Tells torchvision's own transforms from everything else, without importing torchvision."""
 
 import functools
+import operator
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
@@ -32,7 +34,6 @@ def _class_name(cls: type) -> str:
     return ""
 
 
-@functools.lru_cache(maxsize=512)
 def _is_stock(method: Any) -> bool:
     """By where its code lies, since functools.wraps copies everything else."""
     while (code := getattr(method, "__code__", None)) and code.co_filename.startswith(_HOOKS):
@@ -57,14 +58,20 @@ def _is_untouched(step: Any) -> bool:
     if not state.keys().isdisjoint(_METHODS):
         return False
     try:
-        return all(_is_stock(getattr(cls, name)) for name in _methods_of(cls))  # type: ignore[arg-type]
+        return _are_stock(_methods_getter(cls)(cls))  # type: ignore[arg-type]
     except TypeError:  # A replacement that cannot be hashed.
         return False
 
 
 @functools.lru_cache(maxsize=512)
-def _methods_of(cls: type) -> tuple[str, ...]:
-    return tuple(name for name in _METHODS if hasattr(cls, name))
+def _methods_getter(cls: type) -> Callable[[type], tuple[Any, ...]]:
+    # Two names at the least, so that the result is always a tuple.
+    return operator.attrgetter("__call__", *(name for name in _METHODS if hasattr(cls, name)))
+
+
+@functools.lru_cache(maxsize=512)
+def _are_stock(methods: tuple[Any, ...]) -> bool:
+    return all(map(_is_stock, methods))
 
 
 def name_of(step: Any) -> str:

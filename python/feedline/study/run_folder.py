@@ -80,6 +80,8 @@ def _read_versioned(path: Path) -> dict[str, Any]:
     # From bytes, json tells the encoding by itself.
     content: dict[str, Any] = json.loads(path.read_bytes())
     found = content.pop("format")
+    if type(found) is not int:
+        raise TypeError(f"its format is {found!r}, which is not a whole number")
     if found != FORMAT:
         raise Error(f"{path} has format {found!r}, and this Feedline reads {FORMAT}. Upgrade it.")
     return content
