@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+SHARED_IMAGES = sorted(p for p in SHARED.glob("formats/images/*/*") if p.suffix != ".txt")
 
 
 def noise(width, height, mode="RGB", seed=0):

@@ -9,9 +9,8 @@ from PIL import Image
 
 from commands import feedline, job, run
 from jobs.pillow_habits import HABITS
-from pictures import SHARED, damage, encode, noise, png, textured
+from pictures import SHARED_IMAGES, damage, encode, noise, png, textured
 
-SHARED_IMAGES = sorted(p for p in SHARED.glob("formats/images/*/*") if p.suffix != ".txt")
 ENDS_IN_AN_ERROR = {"truncated_files"}
 
 

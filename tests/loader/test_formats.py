@@ -10,7 +10,7 @@ from torchvision import transforms as T
 import feedline as fl
 from feedline import _core
 from pictures import (
-    SHARED,
+    SHARED_IMAGES,
     as_tensor,
     assert_identical,
     damage,
@@ -23,8 +23,6 @@ from pictures import (
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore:Palette images with Transparency")
-
-SHARED_IMAGES = sorted(p for p in SHARED.glob("formats/images/*/*") if p.suffix != ".txt")
 
 
 def expected_rgb(data):

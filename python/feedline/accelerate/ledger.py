@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
-from typing import Literal
+from typing import Literal, get_args
 
 from feedline import _core
 from feedline.hooks.notice import stepping_aside
@@ -86,10 +86,9 @@ def read_account(folder: Path) -> Account | None:
     for label, count in _core.Tally(folder / "sites.tally").counts().items():
         kind, site, reason = [*label.split("\t", 2), "", ""][:3]
         fallbacks.append(Fallback(kind, site, reason, count))
-    for kind in ("decode", "operation", "switched_off"):
-        if (
-            unlisted := totals.get(kind, 0) - sum(f.count for f in fallbacks if f.kind == kind)
-        ) > 0:
+    for kind in get_args(FallbackKind):
+        unlisted = totals.get(kind, 0) - sum(f.count for f in fallbacks if f.kind == kind)
+        if unlisted > 0:
             fallbacks.append(Fallback(kind, "other places", "too many to list", unlisted))
     fallbacks.sort(key=lambda fallback: (-fallback.count, fallback.site))
     return Account(

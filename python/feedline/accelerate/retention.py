@@ -18,6 +18,12 @@ from feedline.accelerate.renderer import Origin
 _RECENT = 8
 
 
+def _decode_whole(origin: Origin) -> None:
+    if isinstance(origin.source, _core.JpegSource):
+        with contextlib.suppress(_core.Declined):
+            origin.source = origin.source.decoded()
+
+
 class Retention:
     def __init__(self, settle: Callable[[Image.Image], None]) -> None:
         self._settle = settle
@@ -52,10 +58,11 @@ class Retention:
         """Pillow would have decoded these once, for all workers to share."""
         # Another thread may be adding to the set.
         with contextlib.suppress(RuntimeError):
-            for reference in [weakref.ref(origin) for origin in self._alive]:
-                if (origin := reference()) is not None:
-                    self._settle_smaller(origin)
-                del origin
-                if (origin := reference()) and isinstance(origin.source, _core.JpegSource):
-                    with contextlib.suppress(_core.Declined):
-                        origin.source = origin.source.decoded()
+            self._visit_alive(self._settle_smaller)
+            # What only the smaller images kept alive is gone by now, and is not decoded.
+            self._visit_alive(_decode_whole)
+
+    def _visit_alive(self, visit: Callable[[Origin], None]) -> None:
+        for reference in [weakref.ref(origin) for origin in self._alive]:
+            if (origin := reference()) is not None:
+                visit(origin)

@@ -31,8 +31,10 @@ class TensorHooks:
 
     def fuse(self, value: Any, steps: Sequence[Any], index: int) -> tuple[Any, int] | None:
         """A Fuser for Compose."""
+        if not isinstance(value, Image.Image):
+            return None
         name = recognise.name_of(steps[index])
-        if name not in pointwise.TO_TENSOR or not isinstance(value, Image.Image):
+        if name not in pointwise.TO_TENSOR:
             return None
         pending = self._pillow.pending(value) or self._pillow.adopt(value)
         if pending is None:

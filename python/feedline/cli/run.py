@@ -12,7 +12,7 @@ from feedline.hooks.job import Job
 from feedline.report import terminal
 from feedline.study.launch import launch
 from feedline.study.run_folder import make_fresh_folder
-from feedline.study.settings import Settings
+from feedline.study.settings import Settings, has_placeholder
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = Settings.parse(arguments.set, accelerate="exact")
     command = options.command_of(arguments, settings)
     # What the job writes to {run} is its own, so that folder outlives this command.
-    work = make_fresh_folder(None).absolute() if any("{run}" in w for w in command) else ""
+    work = make_fresh_folder(None).absolute() if has_placeholder(command, "run") else ""
     with tempfile.TemporaryDirectory(prefix="feedline-", ignore_cleanup_errors=True) as folder:
         job = Job(folder, accelerate=settings.accelerate)
         ending = launch(settings.expand(command, str(work)), job, settings.env)

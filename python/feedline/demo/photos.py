@@ -33,8 +33,8 @@ def make_photo(random: np.random.Generator, colour: tuple[int, ...]) -> Image.Im
     )
 
 
-def write_photos(folder: Path, classes: int = 10, each: int = 20) -> int:
-    """Writes class folders, the same every time. Returns the number of files."""
+def write_photos(folder: Path, classes: int = 10, each: int = 20) -> None:
+    """Writes class folders, the same every time."""
     random = np.random.default_rng(0)
     for label in range(classes):
         (folder / f"class{label}").mkdir(parents=True)
@@ -42,4 +42,3 @@ def write_photos(folder: Path, classes: int = 10, each: int = 20) -> int:
         for number in range(each):
             path = folder / f"class{label}" / f"{number}.jpg"
             make_photo(random, colour).save(path, quality=94, subsampling=0 if number % 4 else 2)
-    return classes * each

@@ -8,6 +8,12 @@ from dataclasses import dataclass
 VARIABLE = "FEEDLINE_JOB"
 
 
+def launcher_rank() -> int:
+    """The rank that torchrun or its like gave this process, and else 0."""
+    rank = os.environ.get("RANK", "")
+    return int(rank) if rank.isdecimal() else 0
+
+
 @dataclass(frozen=True)
 class Job:
     # Where the processes leave their raw records.

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from feedline import _core
+from feedline.hooks.job import launcher_rank
 
 _PACKAGES = ("torch", "torchvision", "PIL", "numpy")
 
@@ -56,8 +57,7 @@ class _Known:
 def _rank() -> int:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         return torch.distributed.get_rank()
-    rank = os.environ.get("RANK", "")
-    return int(rank) if rank.isdecimal() else 0
+    return launcher_rank()
 
 
 class LoaderNames:

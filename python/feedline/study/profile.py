@@ -15,7 +15,7 @@ from feedline.hooks.notice import say_once
 from feedline.study import redact
 from feedline.study.launch import Ending, launch
 from feedline.study.run_folder import Git, RunFolder, RunRecord
-from feedline.study.settings import Settings
+from feedline.study.settings import Settings, has_placeholder
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def _record_of(request: Request) -> RunRecord:
     # An argument is as secret as the place in the command where it goes.
     command = redact.redact_command(request.command)
     for name in request.settings.arg:
-        if not any(f"{{{name}}}" in word for word in command):
+        if not has_placeholder(command, name):
             pairs[f"arg.{name}"] = redact.HIDDEN
     return RunRecord(
         command=command,
@@ -74,7 +74,7 @@ def profile(
     """Runs the command, and leaves the raw records in `folder`."""
     work = folder.path.absolute() / "work"
     command = request.settings.expand(request.command, str(work))
-    if any("{run}" in word for word in request.command):
+    if has_placeholder(request.command, "run"):
         work.mkdir()
     record = _record_of(request)
     folder.write_record(record)

@@ -17,6 +17,10 @@ def _suggestion(word: str, choices: Sequence[str]) -> str:
     return f"Did you mean {nearest[0]}? {known}" if nearest else known
 
 
+def has_placeholder(command: Sequence[str], name: str) -> bool:
+    return any(f"{{{name}}}" in word for word in command)
+
+
 @dataclass(frozen=True)
 class Settings:
     accelerate: str = "off"
@@ -50,7 +54,7 @@ class Settings:
         """Fills in {run} and the {NAME} of each arg.NAME. Other braces are the command's own."""
         values = {"run": run_folder, **self.arg}
         for name in self.arg:
-            if not any(f"{{{name}}}" in word for word in command):
+            if not has_placeholder(command, name):
                 raise Error(f"arg.{name} has no effect. Put {{{name}}} in the command.")
         pattern = re.compile(r"(?<!\$)\{(" + "|".join(map(re.escape, values)) + r")\}")
         return [pattern.sub(lambda match: values[match[1]], word) for word in command]
