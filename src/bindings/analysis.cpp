@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "analysis/histogram.h"
 #include "analysis/metrics.h"
 #include "analysis/trace.h"
 #include "bindings/bindings.h"
@@ -25,6 +26,13 @@ void bind_statistics(nb::module_& module) {
       .def_ro("p95", &Quantiles::p95)
       .def_ro("p99", &Quantiles::p99)
       .def_ro("max", &Quantiles::max);
+  nb::class_<analysis::Histogram>(module, "Histogram")
+      .def(nb::init<>())
+      .def("add", &analysis::Histogram::add, "value"_a, "times"_a = 1)
+      .def("merge", &analysis::Histogram::merge, "other"_a)
+      .def_prop_ro("count", &analysis::Histogram::count)
+      .def_prop_ro("sum", &analysis::Histogram::sum)
+      .def("quantiles", &analysis::Histogram::quantiles);
   nb::class_<Ratio>(module, "Ratio")
       .def_ro("centre", &Ratio::centre)
       .def_ro("low", &Ratio::low)

@@ -4,25 +4,54 @@
 #include <cstddef>
 #include <cstdint>
 
-// The event log's format. Run folders are kept for years: add to it, and change nothing.
+// The event log's format. Run folders are kept for years: add to it, and change nothing. A reader
+// passes over the kinds that it does not know.
 namespace feedline::record {
 
 inline constexpr uint32_t kLogFormat = 1;
 
 enum class Kind : uint8_t {
   kUnwritten = 0,
-  kRank = 1,     // value: the rank of this training process.
+  kRank = 1,     // From the process's start. value: its rank, and the world size << 32 if known.
   kIterate = 2,  // A loader makes an iterator. name: the loader. value: its number of workers.
-  kWorker = 3,   // name: the loader. value: the process id of one of its workers.
+  kWorker = 3,   // name: the loader. value: a worker's process id, and its number << 32.
   kWait = 4,     // Inside next(). name: the loader. value: samples delivered.
   kStep = 5,     // An optimizer step ends.
   kDigest = 6,   // name: the loader. value: the batch's digest, or 0 if it has none.
   kFetch = 7,    // One batch is made. value: CPU nanoseconds of the thread.
-  kRead = 8,     // This and the kinds below are the stages of a fetch.
-  kDecode = 9,
+  kRead = 8,     // name: the source, unless it is a file. value: bytes.
+  kDecode = 9,   // name: the library, unless it is Pillow. value: pack_size(), once for an image.
   kTransform = 10,  // name: the transform.
   kCollate = 11,
+  kVideoOpen = 12,    // name: the library. value: pack_size() of the stored video.
+  kVideoDecode = 13,  // name: the library. value: frames returned.
+  kText = 14,         // Part of a text. See LogWriter::append_text().
+  kSample = 15,       // One sample is made. value: the text that names it, or 0. flags: its images.
+  kLine = 16,         // A look at the stack, which stands for this span. value: a text, or 0.
+  kNote = 17,         // name: the topic. value: a text.
+  kFact = 18,         // name: the quantity. value: one observation of it.
+  kSend = 19,         // A worker pickles a batch. value: its task number.
+  kReceive = 20,      // The trainer unpickles a batch. value: its task number.
+  kPin = 21,
+  kTransfer = 22,  // Host to device. value: bytes.
+  kTask = 23,      // The fetch that follows is this task. value: its number.
+  kDeliver = 24,   // The wait that ends next delivers this. name: the loader. value: a task.
+  kIdentity = 25,  // The wait that ends next delivers this. name: the loader. value: a sample.
+  kEpoch = 26,     // Follows kIterate. name: the loader. value: its sampler's epoch.
+  kRelay = 27,     // The trainer waits for a thread that takes the batches.
+  kBackward = 28,
+  kOptimizer = 29,
+  kCollective = 30,  // name: the operation.
+  kDevice = 31,      // name: the part of a step. value: the nanoseconds that the GPU took over it.
+  kDeath = 32,       // value: a child's process id, and its status as a shell gives it << 32.
+  kReading = 33,     // name: the counter. thread: the process it is of, or 0 for the host.
 };
+inline constexpr Kind kLastKind = Kind::kReading;
+
+// Event::flags of a kWait that ran with gradients off.
+inline constexpr uint8_t kNoGrad = 1;
+// Event::flags of a kSample that is a whole batch, since its samples were made together.
+inline constexpr uint8_t kWholeBatch = 255;
 
 // An index into the log's names. Zero is the empty name.
 using Name = uint16_t;
@@ -34,10 +63,32 @@ struct Event {
   uint64_t value = 0;
   uint32_t thread = 0;
   Name name = 0;
-  uint8_t reserved = 0;
+  uint8_t flags = 0;
   Kind kind = Kind::kUnwritten;  // Stored last, so a killed writer leaves no half event.
 };
 static_assert(sizeof(Event) == 32);
+
+// A kText event has text in place of its times and its value.
+inline constexpr size_t kTextBytes = offsetof(Event, thread);
+inline constexpr size_t kLongestText = 1024;
+
+// The size of an image or a video. A side or a count that does not fit is stored as the largest.
+struct MediaSize {
+  uint64_t width = 0;
+  uint64_t height = 0;
+  uint64_t frames = 0;
+};
+
+constexpr uint64_t pack_size(const MediaSize& size) {
+  const auto fit = [](uint64_t value, int bits) {
+    return value >> bits == 0 ? value : (uint64_t{1} << bits) - 1;
+  };
+  return fit(size.width, 20) | fit(size.height, 20) << 20 | fit(size.frames, 24) << 40;
+}
+
+constexpr MediaSize unpack_size(uint64_t value) {
+  return {value & 0xFFFFF, value >> 20 & 0xFFFFF, value >> 40};
+}
 
 inline constexpr std::array<char, 8> kLogMagic{'F', 'E', 'E', 'D', 'L', 'O', 'G', '\n'};
 inline constexpr size_t kNameBytes = 64;

@@ -28,10 +28,11 @@ class LogReader {
   std::span<const Event> events_;
 };
 
-// False for a slot that was never written, or that damage has made absurd.
+// False for a slot that was never written, that holds text, or that damage has made absurd.
 inline bool is_whole(const Event& event) {
-  return event.kind != Kind::kUnwritten && event.kind <= Kind::kCollate && event.start_ns >= 0 &&
-         event.end_ns >= event.start_ns;
+  constexpr int64_t kLatestNs = int64_t{1} << 60;  // So that sums of times cannot overflow.
+  return event.kind != Kind::kUnwritten && event.kind != Kind::kText && event.kind <= kLastKind &&
+         event.start_ns >= 0 && event.end_ns >= event.start_ns && event.end_ns < kLatestNs;
 }
 
 }  // namespace feedline::record

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 import feedline
+from feedline import redact
 from feedline.errors import StorageError
 from feedline.hooks.job import Job
 from feedline.hooks.notice import say_once
-from feedline.study import redact
 from feedline.study.launch import Ending, launch
 from feedline.study.run_folder import Git, RunFolder, RunRecord
 from feedline.study.settings import Settings, has_placeholder

@@ -1,6 +1,6 @@
 import pytest
 
-from feedline.study.redact import redact_command
+from feedline.redact import redact_command
 
 
 @pytest.mark.parametrize(
