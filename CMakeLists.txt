@@ -22,7 +22,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/bindings/[^/]*$")
 add_library(feedline_core STATIC ${core_sources})
 target_include_directories(feedline_core PUBLIC src)
-target_link_libraries(feedline_core PUBLIC feedline_system Threads::Threads)
+target_link_libraries(feedline_core PUBLIC feedline_system Threads::Threads ${CMAKE_DL_LIBS})
 # A fused multiply-add would round the resampling weights differently from Pillow.
 target_compile_options(feedline_core PRIVATE -Wall -Wextra -ffp-contract=off)
 # The kernels use vectors of a fixed size, which these targets lack.

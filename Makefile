@@ -33,7 +33,8 @@ test-core: $(VENV)/.tools
 	$(BIN)/ctest --test-dir build/core --output-on-failure
 
 test-python: $(VENV)/.dev
-	scripts/system-packages libjpeg-turbo-progs
+	scripts/system-packages libjpeg-turbo-progs ffmpeg iproute2
+	command -v node >/dev/null || scripts/system-packages nodejs
 	$(BIN)/pytest --quiet --numprocesses $(JOBS) --dist loadfile
 
 lint: $(VENV)/.dev
@@ -44,11 +45,12 @@ lint: $(VENV)/.dev
 	@clang-format-$(LLVM) --dry-run --Werror $(CXX_FILES)
 	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 scripts/tidy clang-tidy-$(LLVM)
 
-# Also regenerates the type stub of the native module.
+# Also regenerates the type stub of the native module, and the schema of summary.json.
 format: $(VENV)/.dev
 	scripts/system-packages clang-format-$(LLVM)
 	$(BIN)/python -m nanobind.stubgen -q -m feedline._core -o python/feedline/_core.pyi
 	sed -i 's/os.PathLike/os.PathLike[str]/g' python/feedline/_core.pyi
+	$(BIN)/python scripts/schema.py
 	$(BIN)/ruff check --quiet --fix-only
 	$(BIN)/ruff format
 	@clang-format-$(LLVM) -i $(CXX_FILES)

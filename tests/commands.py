@@ -9,6 +9,8 @@ from pathlib import Path
 
 import jsonschema
 
+from trace_processor import query
+
 JOBS = Path(__file__).with_name("jobs")
 FEEDLINE = [sys.executable, "-m", "feedline"]
 SCHEMA = json.loads(files("feedline.study").joinpath("summary.schema.json").read_text())
@@ -32,19 +34,36 @@ def job(name, *arguments):
     return [sys.executable, JOBS / f"{name}.py", *arguments]
 
 
-def torchrun(name, *arguments):
+def torchrun(name, *arguments, options=()):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    return [*launcher, *address, JOBS / f"{name}.py", *arguments]
+    return [*launcher, *address, *options, JOBS / f"{name}.py", *arguments]
 
 
 def read_summary(folder):
     summary = json.loads((folder / "summary.json").read_text())
     jsonschema.validate(summary, SCHEMA)
+    assert all(summary["not_measured"].values())
     return summary
+
+
+def stages_of(summary, phase=None):
+    stages = summary["metrics"]["stages"]
+    return {stage["name"]: stage for stage in stages if phase in (None, stage["phase"])}
+
+
+def query_trace(folder, *statements):
+    """Rows for each statement, from Perfetto's trace processor, which must find nothing amiss."""
+    faults = "value > 0 and (severity in ('error', 'data_loss') or name like 'flow_%')"
+    found, *rows = query(
+        folder / "trace.json.gz", f"select name from stats where {faults}", *statements
+    )
+    assert found == []
+    return rows
 
 
 def profile(folder, *options, command, **run_options):
     """The summary, and the finished process."""
     done = feedline("profile", "-o", folder, *options, "--", *command, **run_options)
+    assert " is off in this job" not in done.stderr, done.stderr
     return read_summary(folder), done

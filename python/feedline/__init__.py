@@ -4,11 +4,12 @@
 from typing import TYPE_CHECKING, Any
 
 from feedline.errors import DecodeError, Error, StorageError
+from feedline.watching import watch
 
 if TYPE_CHECKING:
     from feedline.loader.image import load_image
 
-__all__ = ["DecodeError", "Error", "StorageError", "load_image"]
+__all__ = ["DecodeError", "Error", "StorageError", "load_image", "watch"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,9 @@
 namespace feedline::analysis {
 
 void Histogram::add_to_bucket(double value, uint64_t times) {
-  // The exponent and six bits of the mantissa, which order as the values do.
-  const auto key = static_cast<uint32_t>(std::bit_cast<uint64_t>(value) >> 46);
+  // The bits order as the values do. The exponent and six bits of the mantissa are kept.
+  const int dropped = value < 8192 && value == std::floor(value) ? 0 : 46;
+  const uint64_t key = std::bit_cast<uint64_t>(value) >> dropped << dropped;
   auto bucket = std::ranges::lower_bound(buckets_, key, {}, &Bucket::key);
   if (bucket == buckets_.end() || bucket->key != key) {
     bucket = buckets_.insert(bucket, {key, 0, value});

@@ -9,7 +9,8 @@
 namespace feedline::analysis {
 
 // A distribution of any number of non-negative values, in bounded memory. A quantile is the mean of
-// the values in its bucket: within 1.6% of the true one, and exact if they are all the same.
+// the values in its bucket: within 1.6% of the true one, and exact for small whole numbers, such as
+// an image's sides.
 class Histogram {
  public:
   void add(double value, uint64_t times = 1);
@@ -22,7 +23,7 @@ class Histogram {
 
  private:
   struct Bucket {
-    uint32_t key = 0;
+    uint64_t key = 0;
     uint64_t count = 0;
     double mean = 0;
   };

@@ -4,77 +4,77 @@
 #include <map>
 #include <utility>
 
-#include "base/digest.h"
+#include "analysis/stages.h"
 
 namespace feedline::analysis {
 namespace {
 
-using record::Event;
-using record::Kind;
-
-double seconds(int64_t duration_ns) {
-  return static_cast<double>(duration_ns) * 1e-9;
-}
-
-void measure_deliveries(const record::LogReader& log, const Steps& steps, RankMetrics& rank) {
-  double wait_s = 0;
-  bool on_other_thread = false;
-  for (const Event& event : log.events()) {
-    if (!is_whole(event) || (event.kind != Kind::kIterate && event.kind != Kind::kWait)) continue;
-    const bool of_loader = event.name == steps.loader;
-    if (of_loader && event.kind == Kind::kIterate) rank.num_workers = static_cast<int>(event.value);
-    if (!steps.covers(event.end_ns)) continue;
-    if (event.thread == steps.thread) {
-      const double each_s =
-          seconds(event.end_ns - std::max(event.start_ns, steps.edges_ns.front()));
-      wait_s += each_s;
-      if (!of_loader) rank.other_loaders_wait_s += each_s;
-    }
-    if (!of_loader) continue;
-    if (event.kind == Kind::kWait && event.value > 0) {
-      on_other_thread |= event.thread != steps.thread;
-      ++rank.batches;
-      rank.samples += event.value;
-      rank.largest_batch = std::max(rank.largest_batch, event.value);
-    }
+std::vector<WorkerMetrics> measure_workers(const Run& run, const Process& trainer,
+                                           const Scope& scope) {
+  std::map<std::optional<int>, WorkerMetrics> slots;
+  const auto add = [&](const Process& process, std::optional<int> number) {
+    WorkerMetrics& slot = slots[number];
+    slot.number = number;
+    slot.pids.push_back(process.log.header().pid);
+    slot.work.merge(measure_work(process, scope));
+  };
+  add(trainer, std::nullopt);
+  for (const size_t index : trainer.workers) {
+    const Process& worker = run.processes[index];
+    if (worker.owner && worker.owner->loader == scope.loader) add(worker, worker.owner->number);
   }
-  if (!on_other_thread) rank.wait_s = wait_s;
+  std::vector<WorkerMetrics> workers;
+  workers.reserve(slots.size());
+  for (auto& [number, slot] : slots) workers.push_back(std::move(slot));
+  return workers;
 }
 
-// A batch's digest is taken just after its delivery, so the delivery decides whether it counts.
-void chain_digests(const record::LogReader& log, const Steps& steps, RankMetrics& rank) {
-  uint64_t chain = 0;
-  for (const Event& event : log.events()) {
-    if (!is_whole(event) || event.name != steps.loader) continue;
-    if (event.kind == Kind::kWait && event.end_ns > steps.edges_ns.back()) break;
-    if (event.kind != Kind::kDigest) continue;
-    if (event.value == 0) return;
-    chain = digest({reinterpret_cast<const uint8_t*>(&event.value), sizeof event.value}, chain);
-    ++rank.digested_batches;
-  }
-  if (rank.digested_batches > 0) rank.digest = chain;
+LoaderMetrics measure_loader(const Run& run, const Trainer& trainer, record::Name name) {
+  const Process& process = *trainer.process;
+  const bool main = name == trainer.steps.loader;
+  const Window window = !main                            ? Window()
+                        : trainer.steps.edges_ns.empty() ? Window{{0, 0}}
+                                                         : trainer.steps.window();
+  const Scope scope{name, window.cut_at(run.nodes[process.node].samples_ended_ns), main};
+  return {.name = process.log.name(name),
+          .role = trainer.steps.roles.at(name),
+          .deliveries = measure_deliveries(process.log, name, window),
+          .queue = measure_queue(follow_batches(run, process, name), window),
+          .workers = measure_workers(run, process, scope)};
 }
 
-RankMetrics measure_rank(const Run& run, size_t trainer, const Steps& steps) {
-  const record::LogReader& log = run.processes[trainer].log;
+// Also adds the time of each step to `all_steps_s`.
+RankMetrics measure_rank(const Run& run, const Trainer& trainer, std::vector<double>& all_steps_s) {
+  const auto& [process, steps] = trainer;
   RankMetrics rank;
-  rank.loader = log.name(steps.loader);
+  rank.rank = process->rank.value_or(0);
+  rank.world_size = process->world_size;
+  rank.node = process->node;
+  rank.pid = process->log.header().pid;
+  rank.started_ns = process->started_ns;
   rank.optimizer = steps.optimizer;
   rank.steps_seen = steps.seen;
-  if (steps.edges_ns.size() < 2) return rank;
-  rank.steps = steps.edges_ns.size() - 1;
-  rank.duration_s = seconds(steps.edges_ns.back() - steps.edges_ns.front());
-  measure_deliveries(log, steps, rank);
-  chain_digests(log, steps, rank);
-
-  for (size_t i = 0; i < run.processes.size(); ++i) {
-    const Process& process = run.processes[i];
-    const bool serves =
-        process.owner && process.owner->trainer == trainer && process.owner->loader == steps.loader;
-    if (i != trainer && !serves) continue;
-    Work work = measure_work(process, steps);
-    if (!work.stages.empty()) rank.workers.push_back({process.log.header().pid, std::move(work)});
+  if (!steps.roles.empty()) rank.loaders.push_back(measure_loader(run, trainer, steps.loader));
+  for (const auto& [name, role] : steps.roles) {
+    if (name != steps.loader) rank.loaders.push_back(measure_loader(run, trainer, name));
   }
+  if (steps.edges_ns.empty()) return rank;
+
+  const Window window = steps.window();
+  rank.steps = steps.edges_ns.size() - 1;
+  rank.edges_ns = window.edges_ns;
+  rank.longest_step_by_period_s.resize(window.periods());
+  std::vector<double> steps_s;
+  for (size_t i = 1; i < steps.edges_ns.size(); ++i) {
+    steps_s.push_back(seconds(steps.edges_ns[i] - steps.edges_ns[i - 1]));
+    double& longest_s = rank.longest_step_by_period_s[window.period_of(steps.edges_ns[i])];
+    longest_s = std::max(longest_s, steps_s.back());
+  }
+  all_steps_s.insert(all_steps_s.end(), steps_s.begin(), steps_s.end());
+  rank.step_time_s = quantiles(std::move(steps_s));
+  rank.waiting = measure_waiting(process->log, steps);
+  rank.digests = chain_digests(process->log, steps);
+  rank.parts = measure_parts(process->log, steps);
   return rank;
 }
 
@@ -82,31 +82,23 @@ RankMetrics measure_rank(const Run& run, size_t trainer, const Steps& steps) {
 
 Metrics measure(const Run& run, const Selection& selection) {
   Metrics metrics;
-  struct Trainer {
-    size_t process = 0;
-    Steps steps;
-  };
-  std::map<int, Trainer> trainers;
-  for (size_t i = 0; i < run.processes.size(); ++i) {
-    const Process& process = run.processes[i];
+  for (const Process& process : run.processes)
     metrics.dropped_events += process.log.header().dropped;
-    if (!process.rank) continue;
-    Steps steps = find_steps(process.log, selection);
-    const auto [trainer, is_new] = trainers.try_emplace(*process.rank);
-    if (!is_new) ++metrics.repeated_ranks;
-    if (steps.seen >= trainer->second.steps.seen) trainer->second = {i, std::move(steps)};
+  metrics.deaths = find_deaths(run);
+  const Attempts attempts = find_attempts(run, selection);
+  if (attempts.all.empty()) return metrics;
+  metrics.repeated_ranks = attempts.repeated_ranks;
+  metrics.restarts = measure_restarts(run, attempts);
+  for (size_t i = 0; i < attempts.all.size(); ++i) {
+    if (attempts.all[i].steps_seen() >= attempts.all[metrics.attempt].steps_seen())
+      metrics.attempt = i;
   }
 
-  std::vector<double> step_times_s;
-  for (const auto& [number, trainer] : trainers) {
-    metrics.ranks.push_back(measure_rank(run, trainer.process, trainer.steps));
-    metrics.ranks.back().rank = number;
-    const std::vector<int64_t>& edges = trainer.steps.edges_ns;
-    for (size_t i = 1; i < edges.size(); ++i) {
-      step_times_s.push_back(seconds(edges[i] - edges[i - 1]));
-    }
+  std::vector<double> steps_s;
+  for (const auto& [number, trainer] : attempts.all[metrics.attempt].trainers) {
+    metrics.ranks.push_back(measure_rank(run, trainer, steps_s));
   }
-  if (!step_times_s.empty()) metrics.step_time_s = quantiles(std::move(step_times_s));
+  if (!steps_s.empty()) metrics.step_time_s = quantiles(std::move(steps_s));
   return metrics;
 }
 

@@ -5,45 +5,65 @@
 #include <string>
 #include <vector>
 
+#include "analysis/deliveries.h"
+#include "analysis/parts.h"
+#include "analysis/queue.h"
+#include "analysis/restarts.h"
 #include "analysis/run.h"
-#include "analysis/stages.h"
 #include "analysis/statistics.h"
 #include "analysis/steps.h"
+#include "analysis/work.h"
 
 namespace feedline::analysis {
 
-// A process that made batches: a worker, or the trainer itself.
+// One of a loader's workers. Unless they persist, it is a new process in each epoch.
 struct WorkerMetrics {
-  uint32_t pid = 0;
+  // Empty for the trainer itself.
+  std::optional<int> number;
+  std::vector<uint32_t> pids;
   Work work;
 };
 
-// Over the measured steps, unless a member says otherwise.
-struct RankMetrics {
-  int rank = 0;
-  std::string loader;
-  int num_workers = 0;
-  bool optimizer = false;
-  size_t steps_seen = 0;  // With the warm-up.
-  size_t steps = 0;
-  double duration_s = 0;
-  uint64_t batches = 0;
-  uint64_t samples = 0;
-  uint64_t largest_batch = 0;
-  // For all loaders. Empty if batches are taken on another thread than the one that steps.
-  std::optional<double> wait_s;
-  double other_loaders_wait_s = 0;
-  // Of every batch up to the last measured step, warm-up included. Empty if any has no digest.
-  std::optional<uint64_t> digest;
-  uint64_t digested_batches = 0;
+// The main loader is measured over the steps. Others often run outside them, so they are measured
+// over the whole run.
+struct LoaderMetrics {
+  std::string name;
+  Role role = Role::kOther;
+  Deliveries deliveries;
+  Queue queue;
   std::vector<WorkerMetrics> workers;
 };
 
+// Over the measured steps, unless a member says otherwise. Times are by the node's clock.
+struct RankMetrics {
+  int rank = 0;
+  int world_size = 0;
+  size_t node = 0;
+  uint32_t pid = 0;
+  int64_t started_ns = 0;
+  bool optimizer = false;
+  size_t steps_seen = 0;  // With the warm-up.
+  size_t steps = 0;
+  // The start of the first period of the timeline, then the end of each. Empty with no step.
+  std::vector<int64_t> edges_ns;
+  std::optional<Quantiles> step_time_s;
+  std::vector<double> longest_step_by_period_s;
+  std::optional<Waiting> waiting;
+  std::optional<DigestChain> digests;
+  Parts parts;
+  // The main one is first. Empty on a rank that is sent its data by another.
+  std::vector<LoaderMetrics> loaders;
+};
+
+// Of the attempt with the most steps, unless a member says otherwise.
 struct Metrics {
   std::vector<RankMetrics> ranks;
   std::optional<Quantiles> step_time_s;
-  // Processes that had the rank of one with more steps, and were left out.
+  size_t attempt = 0;
   size_t repeated_ranks = 0;
+  // Of the whole run.
+  std::vector<Restart> restarts;
+  std::vector<Death> deaths;
   uint64_t dropped_events = 0;
 };
 

@@ -29,10 +29,8 @@ Quantiles quantiles(std::vector<double> values) {
   if (values.empty()) throw std::invalid_argument("quantiles need at least one value");
   std::ranges::sort(values);
   const auto at = [&](double fraction) {
-    const double position = fraction * static_cast<double>(values.size() - 1);
-    const auto below = static_cast<size_t>(position);
-    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
-                     position - std::floor(position));
+    const double rank = std::ceil(fraction * static_cast<double>(values.size()));
+    return values[static_cast<size_t>(rank) - 1];
   };
   return {at(0.5), at(0.95), at(0.99), values.back()};
 }

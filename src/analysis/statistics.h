@@ -12,7 +12,7 @@ struct Quantiles {
   double max = 0;
 };
 
-// Interpolated linearly between neighbours. Requires at least one value.
+// By nearest rank, so each is one of the values. Requires at least one value.
 Quantiles quantiles(std::vector<double> values);
 
 // The t for which Student's distribution has `confidence` between -t and t.

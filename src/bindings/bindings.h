@@ -12,7 +12,11 @@ namespace nb = nanobind;
 void bind_plan(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_record(nb::module_& module);
+void bind_timed(nb::module_& module);
+void bind_lines(nb::module_& module);
+void bind_statistics(nb::module_& module);
 void bind_analysis(nb::module_& module);
+void bind_sampler(nb::module_& module);
 
 // Releases the GIL for its lifetime.
 class Unlocked {

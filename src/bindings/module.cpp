@@ -55,5 +55,9 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_plan(module);
   feedline::bindings::bind_image(module);
   feedline::bindings::bind_record(module);
+  feedline::bindings::bind_timed(module);
+  feedline::bindings::bind_lines(module);
+  feedline::bindings::bind_statistics(module);
   feedline::bindings::bind_analysis(module);
+  feedline::bindings::bind_sampler(module);
 }

@@ -39,13 +39,14 @@ const Format& admit(Bytes head, int64_t max_pixels) {
 
 Buffer read(const std::filesystem::path& path, int64_t max_pixels) {
   constexpr size_t kHeadBytes = size_t{1} << 20;
-  const record::Span span(record::Kind::kRead);
+  record::Span span(record::Kind::kRead);
   const io::File file(path);
   if (file.size() > 8 * kHeadBytes) admit(file.read(kHeadBytes).bytes(), max_pixels);
   if (file.size() > kMostFileBytes) {
     throw TooLarge("the file has " + std::to_string(file.size()) +
                    " bytes, which is past the limit of 1 GiB. Shrink the image, or leave it out");
   }
+  span.set_value(file.size());
   return file.read(file.size());
 }
 

@@ -26,19 +26,19 @@ enum class Kind : uint8_t {
   kVideoOpen = 12,    // name: the library. value: pack_size() of the stored video.
   kVideoDecode = 13,  // name: the library. value: frames returned.
   kText = 14,         // Part of a text. See LogWriter::append_text().
-  kSample = 15,       // One sample is made. value: the text that names it, or 0. flags: its images.
+  kSample = 15,       // One sample is made. value: the text that names it, or 0.
   kLine = 16,         // A look at the stack, which stands for this span. value: a text, or 0.
   kNote = 17,         // name: the topic. value: a text.
   kFact = 18,         // name: the quantity. value: one observation of it.
-  kSend = 19,         // A worker pickles a batch. value: its task number.
-  kReceive = 20,      // The trainer unpickles a batch. value: its task number.
-  kPin = 21,
-  kTransfer = 22,  // Host to device. value: bytes.
-  kTask = 23,      // The fetch that follows is this task. value: its number.
-  kDeliver = 24,   // The wait that ends next delivers this. name: the loader. value: a task.
-  kIdentity = 25,  // The wait that ends next delivers this. name: the loader. value: a sample.
-  kEpoch = 26,     // Follows kIterate. name: the loader. value: its sampler's epoch.
-  kRelay = 27,     // The trainer waits for a thread that takes the batches.
+  kSend = 19,         // A worker pickles a batch. value: its task.
+  kReceive = 20,      // The trainer unpickles a batch. name: the loader. value: its task.
+  kPin = 21,          // name: the loader.
+  kTransfer = 22,     // Host to device. value: bytes.
+  kTask = 23,         // The fetch that follows is this task. value: its number.
+  kDeliver = 24,      // The wait that ends next delivers this. name: the loader. value: a task.
+  kIdentity = 25,     // The wait that ends next delivers this. name: the loader. value: a sample.
+  kEpoch = 26,        // Follows kIterate. name: the loader. value: its sampler's epoch.
+  kRelay = 27,        // The trainer waits for a thread that takes the batches.
   kBackward = 28,
   kOptimizer = 29,
   kCollective = 30,  // name: the operation.
@@ -48,10 +48,16 @@ enum class Kind : uint8_t {
 };
 inline constexpr Kind kLastKind = Kind::kReading;
 
-// Event::flags of a kWait that ran with gradients off.
-inline constexpr uint8_t kNoGrad = 1;
-// Event::flags of a kSample that is a whole batch, since its samples were made together.
-inline constexpr uint8_t kWholeBatch = 255;
+// The bits of Event::flags.
+inline constexpr uint8_t kNoGrad = 1;      // A kWait or kTransfer ran with gradients off.
+inline constexpr uint8_t kExhausted = 2;   // A kWait found the epoch at its end.
+inline constexpr uint8_t kWholeBatch = 4;  // A kSample stands for samples that were made together.
+inline constexpr uint8_t kLasting = 8;  // A kNote holds for the whole run, and not only its step.
+
+// False for what damage has made absurd. Sums of a few such times cannot overflow.
+constexpr bool is_time(int64_t time_ns) {
+  return time_ns >= 0 && time_ns < int64_t{1} << 60;
+}
 
 // An index into the log's names. Zero is the empty name.
 using Name = uint16_t;

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <cstring>
+
 #include "base/error.h"
 
 namespace feedline::record {
@@ -18,6 +20,10 @@ LogReader::LogReader(const std::filesystem::path& path) {
     throw Error(path.string() + " has format " + std::to_string(header_->format) +
                 ", which needs a newer Feedline");
   }
+  if (!is_time(header_->opened_ns) || header_->opened_unix_ns < 0 ||
+      header_->opened_unix_ns >= int64_t{1} << 62) {
+    throw Error(path.string() + " has a damaged header");
+  }
   events_ = {reinterpret_cast<const Event*>(mapping_->data() + sizeof(LogHeader)),
              (size - sizeof(LogHeader)) / sizeof(Event)};
 }
@@ -28,6 +34,17 @@ std::string LogReader::name(Name name) const {
   for (const char letter : header_->names.at(name)) {
     if (letter == 0) break;
     text += letter >= ' ' && letter <= '~' ? letter : '?';
+  }
+  return text;
+}
+
+std::string LogReader::text(uint64_t number) const {
+  std::string text;
+  for (size_t i = number - 1; i < events_.size() && text.size() < kLongestText; ++i) {
+    const Event& part = events_[i];
+    if (part.kind != Kind::kText || part.name != i - (number - 1)) break;
+    const char* const letters = reinterpret_cast<const char*>(&part);
+    text.append(letters, ::strnlen(letters, kTextBytes));
   }
   return text;
 }

@@ -21,6 +21,8 @@ class LogReader {
   [[nodiscard]] std::span<const Event> events() const { return events_; }
   // Always printable ASCII.
   [[nodiscard]] std::string name(Name name) const;
+  // The bytes that append_text() gave this number. Empty for any other number.
+  [[nodiscard]] std::string text(uint64_t number) const;
 
  private:
   std::unique_ptr<Mapping> mapping_;
@@ -30,9 +32,8 @@ class LogReader {
 
 // False for a slot that was never written, that holds text, or that damage has made absurd.
 inline bool is_whole(const Event& event) {
-  constexpr int64_t kLatestNs = int64_t{1} << 60;  // So that sums of times cannot overflow.
   return event.kind != Kind::kUnwritten && event.kind != Kind::kText && event.kind <= kLastKind &&
-         event.start_ns >= 0 && event.end_ns >= event.start_ns && event.end_ns < kLatestNs;
+         event.start_ns >= 0 && event.end_ns >= event.start_ns && is_time(event.end_ns);
 }
 
 }  // namespace feedline::record

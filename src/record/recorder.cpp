@@ -26,10 +26,14 @@ class Recorder {
   void start(const std::filesystem::path& folder) {
     const std::scoped_lock lock(mutex_);
     folder_ = folder;
+    budget_ = Budget::open(folder, true).release();
     on_ = true;
   }
 
-  [[nodiscard]] bool on() const { return on_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool on(Kind kind) const {
+    return on_.load(std::memory_order_acquire) &&
+           (budget_ == nullptr || !budget_->ended_ns(tier_of(kind)));
+  }
 
   Name intern(std::string_view text) {
     const std::scoped_lock lock(mutex_);
@@ -59,7 +63,8 @@ class Recorder {
     try {
       // The time keeps a recycled process id apart.
       const std::string stem = std::to_string(::getpid()) + "-" + std::to_string(now_ns());
-      auto writer = std::make_unique<LogWriter>(folder_ / (stem + ".events"));
+      auto writer = std::make_unique<LogWriter>(folder_ / (stem + ".events"),
+                                                LogWriter::kMostEvents, budget_);
       for (size_t name = 0; name < names_.size(); ++name) {
         writer->set_name(static_cast<Name>(name), names_[name]);
       }
@@ -81,6 +86,7 @@ class Recorder {
   std::mutex mutex_;
   std::filesystem::path folder_;
   std::vector<std::string> names_{""};
+  Budget* budget_ = nullptr;  // Never destroyed, like the writers that use it.
   std::atomic<bool> on_ = false;
   std::atomic<LogWriter*> writer_ = nullptr;
 };
@@ -91,27 +97,32 @@ void start(const std::filesystem::path& folder) {
   Recorder::instance().start(folder);
 }
 
-bool recording() {
-  return Recorder::instance().on();
+bool recording(Kind kind) {
+  return Recorder::instance().on(kind);
+}
+
+uint32_t thread_id() {
+  uint32_t& thread = Recorder::thread_id();
+  if (thread == 0) thread = static_cast<uint32_t>(::gettid());
+  return thread;
 }
 
 Name intern(std::string_view text) {
   return Recorder::instance().intern(text);
 }
 
-void emit(Kind kind, Name name, int64_t start_ns, uint64_t value) noexcept {
-  if (!recording()) return;
-  const int64_t end_ns = now_ns();
-  LogWriter* const writer = Recorder::instance().writer();
-  if (writer == nullptr) return;
-  uint32_t& thread = Recorder::thread_id();
-  if (thread == 0) thread = static_cast<uint32_t>(::gettid());
-  writer->append({.start_ns = start_ns,
-                  .end_ns = end_ns,
-                  .value = value,
-                  .thread = thread,
-                  .name = name,
-                  .kind = kind});
+void emit(Kind kind, Name name, int64_t start_ns, uint64_t value, uint8_t flags) noexcept {
+  emit({start_ns, now_ns(), value, thread_id(), name, flags, kind});
+}
+
+void emit(const Event& event) noexcept {
+  if (!recording(event.kind)) return;
+  if (LogWriter* const writer = Recorder::instance().writer()) writer->append(event);
+}
+
+uint64_t emit_text(std::string_view text) noexcept {
+  LogWriter* const writer = recording(Kind::kText) ? Recorder::instance().writer() : nullptr;
+  return writer == nullptr ? 0 : writer->append_text(text);
 }
 
 }  // namespace feedline::record

@@ -1,11 +1,10 @@
 """Sleeps give lower bounds that hold on any machine. Upper bounds come from sums."""
 
-import gzip
 import json
 
 import pytest
 
-from commands import feedline, job, profile, read_summary, run, torchrun
+from commands import feedline, job, profile, read_summary, run, stages_of
 from jobs.planted import COLLATE_S, SLOW_TRANSFORM_S, USER_CODE_S
 
 
@@ -18,14 +17,10 @@ def planted(tmp_path, photos):
     return profile_planted
 
 
-def stages_of(summary):
-    return {stage["name"]: stage for stage in summary["metrics"]["stages"]}
-
-
 @pytest.mark.parametrize("workers", [0, 2])
 def test_time_is_split_by_stage(planted, workers):
     summary, done = planted("--steps 30 --warmup 3", "--workers", workers)
-    metrics, stages = summary["metrics"], stages_of(summary)
+    metrics, stages = summary["metrics"], stages_of(summary, "make")
     transforms = {f"transform:{name}" for name in ("slow_transform", "Resize", "ToTensor")}
     assert set(stages) == {"read", "decode", "collate", "other", *transforms}
     assert stages["transform:slow_transform"]["s_per_sample"] >= SLOW_TRANSFORM_S
@@ -55,7 +50,7 @@ def test_a_slow_model_is_compute_bound(planted):
     assert metrics["end_to_end_samples_per_s"] <= 10 < metrics["pipeline_samples_per_s"]
 
 
-def test_accumulation_and_evaluation_do_not_pass_for_steps(planted):
+def test_accumulation_and_evaluation_do_not_pass_for_steps(planted, tmp_path):
     summary, done = planted("--steps 4 --warmup 1", "evaluates", "--accumulate", 3)
     workload = summary["workload"]
     assert (workload["batch_size_per_device"], workload["accumulation_steps"]) == (4, 3)
@@ -63,6 +58,32 @@ def test_accumulation_and_evaluation_do_not_pass_for_steps(planted):
     assert stages_of(summary)["transform:Resize"]["calls"] == 48
     assert [loader["samples"] for loader in summary["manifest"]["loaders"]] == [3, 24]
     assert done.stdout.splitlines()[-1] == "batch 15"
+
+    assert [each["role"] for each in summary["manifest"]["loaders"]] == ["evaluation", "training"]
+    (evaluation,) = summary["metrics"]["other_loaders"]
+    assert (evaluation["role"], evaluation["samples"]) == ("evaluation", 3 * 15)
+    calls = {stage["name"]: stage["calls"] for stage in evaluation["stages"]}
+    assert calls["transform:Resize"] == 3 * 15
+    assert summary["metrics"]["step_parts"]["evaluation"]["s_per_step"] >= 9 * SLOW_TRANSFORM_S
+
+    def report(*values):
+        options = [f"--workload={value}" for value in values]
+        feedline("report", tmp_path / "run", "-o", tmp_path / "again", *options)
+        return read_summary(tmp_path / "again")
+
+    rate = summary["metrics"]["end_to_end_samples_per_s"]
+    given = report("batch_size_per_device=8", "sync=by post", "batched.sequence_length=77")
+    assert given["metrics"]["end_to_end_samples_per_s"] == pytest.approx(2 * rate)
+    assert (given["workload"]["global_batch_size"], given["workload"]["sync"]) == (24, "by post")
+    assert given["workload"]["inputs"]["batched"]["sequence_length"]["p50"] == 77
+    assert given["workload"]["found"]["batch_size_per_device"] == "given with --workload"
+    assert workload["found"]["accumulation_steps"].startswith("12 batches")
+    given = report("global_batch_size=6")
+    assert given["metrics"]["end_to_end_samples_per_s"] == pytest.approx(rate / 2)
+    given = report("step=batch", "accumulation_steps=2")
+    assert (given["workload"]["step"], given["metrics"]["ranks"][0]["batches"]) == ("batch", 8)
+    assert report("loader=Planted")["workload"]["batch_size_per_device"] == 1
+    assert "No loader is named Plant. The job has: Planted" in report("loader=Plant")["warnings"][0]
 
 
 def test_of_zipped_loaders_the_slow_one_is_reported(planted):
@@ -102,8 +123,17 @@ def test_an_endless_job_stops_whatever_it_catches(planted, habits):
     assert summary["workload"]["includes_compute"] == ("no-optimizer" not in habits)
 
 
+def test_behind_a_background_thread_the_trainers_own_wait_is_measured(planted):
+    metrics = planted("--steps 5", "background", "--model-s", 0.3)[0]["metrics"]
+    assert metrics["queue"]["wait_s"]["p50"] >= 4 * SLOW_TRANSFORM_S
+    assert metrics["step_parts"]["data_wait"]["each_s"]["p50"] < 4 * SLOW_TRANSFORM_S
+    assert metrics["data_wait_fraction"] == pytest.approx(
+        metrics["step_parts"]["data_wait"]["share"]
+    )
+
+
 def test_a_background_threads_wait_is_not_the_trainers(planted):
-    summary, _ = planted("--steps 5", "background")
+    summary, _ = planted("--steps 5", "background", "simple-queue")
     assert summary["metrics"]["data_wait_fraction"] is None
     assert "background thread" in summary["not_measured"]["metrics.data_wait_fraction"]
 
@@ -143,24 +173,3 @@ def test_the_profiled_job_computes_the_same(tmp_path, photos, start):
     assert done.stdout == run(*command).stdout
     assert summary["acceleration"]["native_fraction"] == 1
     assert stages_of(summary)["transform:fused transforms"]["calls"] == 48
-
-
-def test_ranks_add_up_and_each_has_its_tracks(tmp_path, photos):
-    command = torchrun("train", photos, "--context", "fork", "--epochs", 99)
-    summary, _ = profile(tmp_path, "--steps", 7, "--warmup", 1, command=command)
-    metrics = summary["metrics"]
-    assert [(rank["rank"], rank["steps"]) for rank in metrics["ranks"]] == [(0, 7), (1, 7)]
-    assert summary["workload"]["global_batch_size"] == 8
-    assert metrics["end_to_end_samples_per_s"] == sum(r["samples_per_s"] for r in metrics["ranks"])
-
-    events = json.loads(gzip.decompress((tmp_path / "trace.json.gz").read_bytes()))["traceEvents"]
-    tracks = {event["args"]["name"] for event in events if event["ph"] == "M"}
-    assert {"rank 0", "rank 1", "rank 1 worker of ImageFolder"} <= tracks
-    spans = [event for event in events if event["ph"] == "X"]
-    assert sum(span["name"] == "optimizer step" for span in spans) == 16
-    batches = [span for span in spans if span["name"] == "make batch"]
-    for span in (span for span in spans if span["name"] == "collate"):
-        assert any(
-            batch["tid"] == span["tid"] and 0 <= span["ts"] - batch["ts"] <= batch["dur"]
-            for batch in batches
-        )

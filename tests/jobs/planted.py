@@ -52,8 +52,7 @@ class Endless(IterableDataset):
             yield self.planted[0]
 
 
-def in_background(batches):
-    ready = queue.Queue(1)
+def in_background(batches, ready):
     threading.Thread(target=lambda: [ready.put(b) for b in batches], daemon=True).start()
     while True:
         yield ready.get()
@@ -90,7 +89,8 @@ def main():
     if "unused-optimizer" in habits:
         batches = epochs(DataLoader(range(10), 4, collate_fn=tuple), 10**9)
     if "background" in habits:
-        batches = in_background(batches)
+        ready = queue.SimpleQueue() if "simple-queue" in habits else queue.Queue(1)
+        batches = in_background(batches, ready)
     count = 0 if "no-optimizer" in habits else 2
     optimizers = [torch.optim.SGD([torch.zeros(1, requires_grad=True)]) for _ in range(count)]
     evaluation = DataLoader(Planted(arguments.path, 3), batch_size=1)

@@ -26,7 +26,7 @@ def test_no_interval_without_whole_positive_pairs(runs):
 def test_quantiles_are_numpys(count):
     values = np.random.default_rng(0).exponential(size=count)
     ours = _core.quantiles(values.tolist())
-    expected = np.percentile(values, [50, 95, 99, 100])
+    expected = np.percentile(values, [50, 95, 99, 100], method="inverted_cdf")
     assert [ours.p50, ours.p95, ours.p99, ours.max] == pytest.approx(expected)
 
 

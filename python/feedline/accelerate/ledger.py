@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -58,6 +59,8 @@ class Ledger:
     def __init__(self, folder: str | Path) -> None:
         self._totals: _core.Tally | None = None
         self._sites: _core.Tally | None = None
+        if not folder:
+            return
         with stepping_aside("counting accelerated images"):
             self._totals = _core.Tally(Path(folder, "totals.tally"))
             self._sites = _core.Tally(Path(folder, "sites.tally"))
@@ -77,13 +80,17 @@ class Ledger:
         return self._totals is not None and self._totals.count("switched_off") > 0
 
 
-def read_account(folder: Path) -> Account | None:
-    """None if no process of the job installed the stand-ins."""
-    if not (folder / "sites.tally").is_file():
+def read_account(*folders: Path) -> Account | None:
+    """Takes a folder for each node. None if no process of the job installed the stand-ins."""
+    if not (used := [folder for folder in folders if (folder / "sites.tally").is_file()]):
         return None
-    totals = _core.Tally(folder / "totals.tally").counts()
+    totals: Counter[str] = Counter()
+    sites: Counter[str] = Counter()
+    for folder in used:
+        totals.update(_core.Tally(folder / "totals.tally").counts())
+        sites.update(_core.Tally(folder / "sites.tally").counts())
     fallbacks = []
-    for label, count in _core.Tally(folder / "sites.tally").counts().items():
+    for label, count in sites.items():
         kind, site, reason = [*label.split("\t", 2), "", ""][:3]
         fallbacks.append(Fallback(kind, site, reason, count))
     for kind in get_args(FallbackKind):

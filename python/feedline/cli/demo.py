@@ -10,6 +10,7 @@ from rich.console import Console
 from feedline.cli import options
 from feedline.demo.study import ARMS, SCRIPT, Study, batch_size_for
 from feedline.report import terminal
+from feedline.report.baseline import show_summary
 from feedline.report.terminal import say
 from feedline.study import experiment, summary
 from feedline.study.run_folder import Experiment, RunFolder
@@ -69,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     console.rule("1. Profile the job as it is")
     baseline = study.run(folder, "off")
-    terminal.show_summary(console, baseline)
+    show_summary(console, baseline)
 
     console.rule("2. Repeat it with and without acceleration")
     steps = study.steps_after(baseline)

@@ -1,12 +1,13 @@
 """The options that several commands share."""
 
 import argparse
-import json
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from feedline.errors import Error
+from feedline.study.run_folder import json_text
 from feedline.study.settings import Settings
 from feedline.study.summary import Summary
 
@@ -18,6 +19,21 @@ def whole_number(least: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def byte_size(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
+    size = int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2].upper()))) if match else 0
+    if not 1 << 20 <= size < 2**62:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a size of 1M or more, such as 500M or 4G"
+        )
+    return size
+
+
+def add_workload(parser: argparse.ArgumentParser) -> None:
+    text = "replace an inferred value, such as loader=NAME or global_batch_size=N; may be repeated"
+    parser.add_argument("--workload", action="append", default=[], metavar="KEY=VALUE", help=text)
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -51,4 +67,4 @@ def command_of(arguments: argparse.Namespace, settings: Settings) -> list[str]:
 
 
 def print_json(summary: Summary) -> None:
-    print(json.dumps(summary.to_json(), indent=2))
+    print(json_text(summary.to_json()))

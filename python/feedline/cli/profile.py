@@ -1,15 +1,25 @@
 """Measure where a job's time goes, with no edits to it."""
 
 import argparse
+import contextlib
 import sys
+import tempfile
+from typing import IO, Any
 
 from feedline.cli import options
 from feedline.errors import Error
+from feedline.hooks.notice import say_once
 from feedline.report import terminal
+from feedline.report.baseline import show_summary
 from feedline.study import summary
-from feedline.study.profile import Request, profile
-from feedline.study.run_folder import RunFolder
-from feedline.study.settings import Settings
+from feedline.study.launch import launch
+from feedline.study.overrides import Overrides
+from feedline.study.profile import MAX_DISK_BYTES, Request, profile
+from feedline.study.run_folder import DiskFullError, RunFolder
+from feedline.study.settings import Settings, has_placeholder
+
+# A replayed loader that has no length never ends.
+_REPLAY_STEPS = 100
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -33,14 +43,50 @@ def describe(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="seed random, NumPy and torch with N plus the rank",
     )
-    parser.add_argument(
+    alone = parser.add_mutually_exclusive_group()
+    alone.add_argument(
         "--data-only", action="store_true", help="drain the script's loader, with no model"
     )
+    alone.add_argument(
+        "--replay",
+        action="store_true",
+        help=f"train on one cached batch, with no pipeline (default: {_REPLAY_STEPS} steps)",
+    )
+    parser.add_argument(
+        "--max-disk",
+        type=options.byte_size,
+        default=MAX_DISK_BYTES,
+        metavar="SIZE",
+        help="the most that the raw events may take on this node (default: 2G)",
+    )
+    options.add_workload(parser)
     parser.add_argument(
         "--digest", action="store_true", help="record a digest of the batches, to compare runs"
     )
     options.add_json(parser)
     options.add_command(parser)
+
+
+def _run_unrecorded(request: Request, stdout: IO[Any] | None) -> int:
+    """The options that steer the job, such as --steps, still hold."""
+    work = tempfile.mkdtemp(prefix="feedline-") if has_placeholder(request.command, "run") else ""
+    command = request.settings.expand(request.command, work)
+    return launch(command, request.job(folder=""), request.settings.env, stdout).status
+
+
+def _report(folder: RunFolder, as_json: bool) -> None:
+    # Standard output is the job's.
+    console = terminal.console_on(sys.stderr)
+    try:
+        result = summary.build(folder)
+    except Error as error:
+        terminal.say(console, f"feedline: {error} Then run: feedline report {folder.path}", "red")
+        return
+    console.print()
+    show_summary(console, result)
+    terminal.say(console, f"Wrote {folder.summary} and {folder.trace}")
+    if as_json:
+        options.print_json(result)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -49,24 +95,22 @@ def run(arguments: argparse.Namespace) -> int:
         command=options.command_of(arguments, settings),
         settings=settings,
         warmup=arguments.warmup,
-        steps=arguments.steps,
+        steps=arguments.steps or (_REPLAY_STEPS if arguments.replay else None),
         seed=arguments.seed,
         data_only=arguments.data_only,
         digest=arguments.digest,
+        replay=arguments.replay,
+        overrides=Overrides.parse(arguments.workload),
+        max_disk_bytes=arguments.max_disk,
     )
-    folder = RunFolder.claim(arguments.output)
-    ending = profile(request, folder, stdout=sys.stderr if arguments.json else None)
-
-    # Standard output is the job's.
-    console = terminal.console_on(sys.stderr)
+    stdout = sys.stderr if arguments.json else None
     try:
-        result = summary.build(folder)
-    except Error as error:
-        terminal.say(console, f"feedline: {error}", "red")
-        return ending.status or 2
-    console.print()
-    terminal.show_summary(console, result)
-    terminal.say(console, f"Wrote {folder.summary} and {folder.trace}")
-    if arguments.json:
-        options.print_json(result)
+        folder = RunFolder.claim(arguments.output)
+        ending = profile(request, folder, stdout)
+    except DiskFullError as error:
+        say_once(f"{error} The job runs without a profile.")
+        return _run_unrecorded(request, stdout)
+    # A closed terminal must not cost the job its exit status.
+    with contextlib.suppress(OSError):
+        _report(folder, arguments.json)
     return ending.status

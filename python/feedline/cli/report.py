@@ -1,24 +1,41 @@
-"""Rebuild a run's summary and trace from its raw events, also after a crash."""
+"""Rebuild a run's summary and trace from its raw events, and merge the folders of its nodes."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from feedline.cli import options
+from feedline.errors import StorageError
 from feedline.report import terminal
+from feedline.report.baseline import show_summary
 from feedline.study import summary
+from feedline.study.overrides import Overrides
 from feedline.study.run_folder import RunFolder
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a run folder")
+    text = "a run folder for each node; the job may still be running, or have been killed"
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help=text)
+    text = "the folder for the summary and the trace (default: the first DIR)"
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help=text)
+    options.add_workload(parser)
     options.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    result = summary.build(RunFolder(arguments.folder))
+    overrides = Overrides.parse(arguments.workload)
+    into = RunFolder(arguments.output or arguments.folders[0])
+    if arguments.output is not None:
+        try:
+            into.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            message = f"Cannot make the folder {into.path}: {error.strerror}. Choose another place."
+            raise StorageError(message) from None
+    result = summary.build(*map(RunFolder, arguments.folders), overrides=overrides, into=into)
     if arguments.json:
         options.print_json(result)
     else:
-        terminal.show_summary(terminal.console_on(sys.stdout), result)
+        console = terminal.console_on(sys.stdout)
+        show_summary(console, result)
+        terminal.say(console, f"Wrote {into.summary} and {into.trace}")
     return 0

@@ -1,26 +1,18 @@
 """What can be learnt from a delivered batch: how many samples it has, and its digest."""
 
-import dataclasses
 import enum
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 
 from feedline import _core
+from feedline.hooks.shapes import fields_of
 
 _DEEPEST = 16
 _SCALARS = (str, bytes, int, float, complex, type(None), enum.Enum)
-
-
-def _fields(value: Any) -> Mapping[Any, Any] | None:
-    if isinstance(value, Mapping):
-        return value
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return None
 
 
 def _lengths(value: Any, depth: int = 0) -> Iterator[int]:
@@ -28,7 +20,7 @@ def _lengths(value: Any, depth: int = 0) -> Iterator[int]:
     if (shape := getattr(value, "shape", None)) is not None:
         if len(shape) > 0:
             yield int(shape[0])
-    elif depth < 3 and (fields := _fields(value)) is not None:
+    elif depth < 3 and (fields := fields_of(value)) is not None:
         for field in fields.values():
             yield from _lengths(field, depth + 1)
     elif depth < 3 and isinstance(value, list | tuple) and value:
@@ -63,7 +55,7 @@ def _digest(value: Any, seed: int, depth: int) -> int:
         return _core.digest(flat.view(torch.uint8).numpy(), seed) if flat.numel() else seed
     if isinstance(value, _SCALARS):
         return _digest_text(repr(value), seed)
-    if (fields := _fields(value)) is not None:
+    if (fields := fields_of(value)) is not None:
         value = [part for pair in fields.items() for part in pair]
     elif hasattr(value, "__array_interface__"):
         array = sys.modules["numpy"].asarray(value)

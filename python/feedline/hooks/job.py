@@ -8,15 +8,19 @@ from dataclasses import dataclass
 VARIABLE = "FEEDLINE_JOB"
 
 
+def launcher_number(name: str) -> int:
+    """What torchrun or its like told this process, and else 0."""
+    text = os.environ.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
 def launcher_rank() -> int:
-    """The rank that torchrun or its like gave this process, and else 0."""
-    rank = os.environ.get("RANK", "")
-    return int(rank) if rank.isdecimal() else 0
+    return launcher_number("RANK")
 
 
 @dataclass(frozen=True)
 class Job:
-    # Where the processes leave their raw records.
+    # Where the processes leave their raw records. Empty if there is no room for any.
     folder: str
     accelerate: str = "off"
     profile: bool = False
@@ -25,6 +29,10 @@ class Job:
     seed: int | None = None
     data_only: bool = False
     digest: bool = False
+    replay: bool = False
+    # What the user knows better: the main loader, and that a step is so many of its batches.
+    loader: str | None = None
+    batches_per_step: int | None = None
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

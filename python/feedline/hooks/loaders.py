@@ -1,92 +1,92 @@
 """Names a training process's loaders, and writes down what they are."""
 
-import json
 import os
-import sys
 import weakref
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import torch
+from feedline import redact
+from feedline.hooks import describe
+from feedline.hooks.setup import Setup
+from feedline.hooks.versions import loaded_versions
 
-from feedline import _core
-from feedline.hooks.job import launcher_rank
-
-_PACKAGES = ("torch", "torchvision", "PIL", "numpy")
-
-
-@dataclass(frozen=True)
-class Settings:
-    dataset: str
-    samples: int | None
-    sampler: str
-    batch_size: int | None
-    num_workers: int
-    prefetch_factor: int | None
-    persistent_workers: bool
-    pin_memory: bool
-    drop_last: bool
-
-    @staticmethod
-    def of(loader: Any) -> "Settings":
-        dataset = loader.dataset
-        # An iterable's length may be costly, or wrong.
-        sized = hasattr(dataset, "__len__") and not isinstance(
-            dataset, torch.utils.data.IterableDataset
-        )
-        return Settings(
-            dataset=type(dataset).__name__,
-            samples=len(dataset) if sized else None,
-            sampler=type(loader.sampler).__name__,
-            batch_size=loader.batch_size,
-            num_workers=int(loader.num_workers),
-            prefetch_factor=loader.prefetch_factor,
-            persistent_workers=bool(loader.persistent_workers),
-            pin_memory=bool(loader.pin_memory),
-            drop_last=bool(loader.drop_last),
-        )
+_MOST_NAMES = 64
+_THE_REST = "other loaders"
+# A loader that is rebuilt each epoch may get a new seed, and is still the same one.
+_CHANGING = "sampler_settings"
 
 
 @dataclass
 class _Known:
-    settings: Settings
-    loader: weakref.ref[Any]
+    settings: dict[str, Any]
+    loader: Callable[[], Any]
+    # Lives as long as the loader's latest iterator.
+    current_pass: Callable[[], Any] = lambda: None
+
+    def is_replaced_by(self, loader: Any) -> bool:
+        if (old := self.loader()) is None:
+            return True
+        # accelerate keeps every loader that it has prepared.
+        same_data = describe.dataset_of(old) is describe.dataset_of(loader)
+        return same_data and self.current_pass() is None
 
 
-def _rank() -> int:
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_rank()
-    return launcher_rank()
+def _reference(loader: Any) -> Callable[[], Any]:
+    try:
+        return weakref.ref(loader)
+    except TypeError:  # Such as a list.
+        return lambda: None
+
+
+def epoch_of(loader: Any) -> int | None:
+    """What set_epoch() last told the loader's sampler, if it has one that takes it."""
+    for _ in range(4):  # Batch samplers may wrap each other.
+        state = getattr(loader, "__dict__", {})
+        loader = state.get("batch_sampler")
+        for sampler in (state.get("sampler"), loader):
+            epoch = getattr(sampler, "__dict__", {}).get("epoch")
+            if type(epoch) is int and 0 <= epoch < 2**32 and hasattr(type(sampler), "set_epoch"):
+                return epoch
+    return None
 
 
 class LoaderNames:
-    def __init__(self, folder: str) -> None:
-        self._folder = Path(folder)
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self._known: dict[str, _Known] = {}
         os.register_at_fork(after_in_child=self._known.clear)
 
-    def name_of(self, loader: Any) -> int:
+    def begin_pass(self, name: str, witness: object) -> None:
+        """The pass goes on for as long as `witness` lives."""
+        if name in self._known:
+            self._known[name].current_pass = weakref.ref(witness)
+
+    def name_of(self, loader: Any, given: str | None = None) -> str:
         """A loader that replaces an equal one, as some scripts do each epoch, takes its name."""
-        _core.emit(_core.Kind.RANK, 0, _core.now_ns(), _rank())
+        self._setup.announce()
         for name, known in self._known.items():
             if known.loader() is loader:
-                return _core.intern(name)
-        settings = Settings.of(loader)
-        for name, known in self._known.items():
-            if known.loader() is None and known.settings == settings:
-                known.loader = weakref.ref(loader)
-                return _core.intern(name)
-        name = settings.dataset.encode("ascii", "replace").decode()[:48]
+                return name
+        settings = describe.describe_loader(loader)
+        name = redact.redact_text(given or settings["dataset"]).encode("ascii", "replace").decode()
+        name = name[:48]
+        steady = {**settings, _CHANGING: None, "name": name}
+        for old_name, known in self._known.items():
+            if known.settings == steady and known.is_replaced_by(loader):
+                known.loader = _reference(loader)
+                return old_name
+        if len(self._known) >= _MOST_NAMES:
+            return _THE_REST
         if name in self._known:
             name += f" #{len(self._known) + 1}"
-        self._known[name] = _Known(settings, weakref.ref(loader))
-        self._describe(name, settings)
-        return _core.intern(name)
-
-    def _describe(self, name: str, settings: Settings) -> None:
-        versions = {"python": sys.version.split()[0]}
-        versions |= {p: str(sys.modules[p].__version__) for p in _PACKAGES if p in sys.modules}
-        line = {"name": name, "rank": _rank(), "settings": asdict(settings), "versions": versions}
-        with open(self._folder / f"{os.getpid()}.loaders.jsonl", "a", encoding="utf-8") as file:
-            file.write(json.dumps(line, default=int) + "\n")
+        self._known[name] = _Known(steady, _reference(loader))
+        line = {
+            "name": name,
+            "rank": self._setup.rank(),
+            "settings": settings,
+            "versions": loaded_versions(),
+            "data": describe.describe_dataset(describe.dataset_of(loader)),
+        }
+        self._setup.append("loaders", line)
+        return name

@@ -1,12 +1,16 @@
 """Replaces other packages' functions."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, cast
 
 from feedline import _core
+from feedline.hooks.notice import step_aside
 
 Function = Callable[..., Any]
+# From a call's result and its first two positional arguments, to the value of its span.
+Measure = Callable[[Any, Any, Any], int | None]
 
 
 def replace(owner: Any, name: str, make: Callable[[Function], Function]) -> None:
@@ -15,15 +19,56 @@ def replace(owner: Any, name: str, make: Callable[[Function], Function]) -> None
     setattr(owner, name, functools.wraps(original)(make(original)))
 
 
-def timed(kind: _core.Kind, function: Function, name: str = "") -> Function:
-    """`function`, with a span recorded around each call."""
-    number, now_ns, emit = _core.intern(name), _core.now_ns, _core.emit
+@functools.lru_cache(maxsize=1024)
+def intern(name: str) -> int:
+    return _core.intern(name.encode("ascii", "replace").decode())
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        start_ns = now_ns()
+
+def timed(
+    kind: _core.Kind, function: Function, name: str = "", measure: Measure | None = None
+) -> Function:
+    """`function`, with a span recorded around each call. `measure` must not fail."""
+    return cast(Function, _core.timed(kind, intern(name), function, measure))
+
+
+def _guarded(measure: Measure, feature: str) -> Measure:
+    def guarded(result: Any, first: Any, second: Any) -> int:
         try:
-            return function(*args, **kwargs)
-        finally:
-            emit(kind, number, start_ns)
+            return max(int(measure(result, first, second) or 0), 0)
+        except Exception as error:
+            step_aside(feature, error)
+            return 0
 
-    return call
+    return guarded
+
+
+def time_calls(
+    owner: Any, names: str, kind: _core.Kind, library: str = "", measure: Measure | None = None
+) -> None:
+    """Times those of the functions or methods in `names` that this release of a library has."""
+    guarded = _guarded(measure, f"measuring {library or 'Pillow'}'s data") if measure else None
+    for name in names.split():
+        if (original := getattr(owner, name, None)) is None:
+            continue
+        replace(owner, name, lambda function: timed(kind, function, library, guarded))
+        if isinstance(owner, type):
+            continue
+        # Pickle looks a function up in its own module, and wants to find the same object.
+        home = sys.modules.get(getattr(original, "__module__", None) or "")
+        if getattr(home, name, None) is original:
+            setattr(home, name, getattr(owner, name))
+        elif home is not owner:
+            getattr(owner, name).__module__ = owner.__name__
+
+
+def timed_items(
+    kind: _core.Kind, items: Iterable[Any], name: str, measure: Measure | None = None
+) -> Iterator[Any]:
+    """`items`, with a span recorded around the making of each."""
+    take = timed(kind, iter(items).__next__, name, measure)
+    while True:
+        try:
+            item = take()
+        except StopIteration:
+            return
+        yield item

@@ -1,24 +1,69 @@
 """Sets the profiler's hooks up, each by itself, as the job imports what they watch."""
 
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any
 
 from feedline import _core
-from feedline.hooks import decoding, worker
+from feedline.hooks import deaths, hand_over, libraries, reads, worker
 from feedline.hooks.imports import when_imported
 from feedline.hooks.job import Job
+from feedline.hooks.notice import stepping_aside
+from feedline.hooks.setup import Setup
 from feedline.hooks.steps import StepCounter
+
+if TYPE_CHECKING:
+    from feedline.hooks.trainer import Trainer
+
+# Set once a profiled process has imported torch.
+trainer: "Trainer | None" = None
+
+
+def _hide_from_compiler(rules: Any) -> None:
+    """torch.compile must leave the hooks' own frames alone. It does trace those of transforms."""
+    for name in list(sys.modules):
+        if name.startswith("feedline.hooks.") and name != "feedline.hooks.transforms":
+            rules.add(name)
+
+
+def _hook_torch(torch: Any, job: Job, counter: StepCounter) -> None:
+    global trainer
+    from feedline.hooks import compute, wrapper
+    from feedline.hooks.dataloader import DataLoaderHooks
+    from feedline.hooks.device import DeviceClock
+    from feedline.hooks.trainer import Trainer
+
+    device = DeviceClock()
+    trainer = watching = Trainer(job, counter, device)
+    model = compute.ComputeHooks(counter, device)
+    hooks = {
+        "torch.utils.data.dataloader": ("timing the trainer", DataLoaderHooks(watching).install),
+        "torch.utils.data._utils.fetch": ("timing the workers", worker.install),
+        "torch.utils.data._utils.pin_memory": ("timing pinning", hand_over.hook_pinning),
+        "multiprocessing.queues": ("timing the hand-over", hand_over.hook_queues),
+        "torch.optim.optimizer": ("counting optimizer steps", model.watch_optimizers),
+        "torch.autograd": ("timing the backward pass", model.watch_backward),
+        "torch.distributed": ("timing collectives", compute.watch_collectives),
+        "torch.distributed.elastic.multiprocessing.errors": (
+            "recording a rank's failure",
+            deaths.hook_torchrun,
+        ),
+        "torch._dynamo.trace_rules": ("keeping out of torch.compile", _hide_from_compiler),
+        "accelerate.data_loader": (
+            "timing accelerate's dispatcher",
+            lambda module: wrapper.hook_dispatcher(watching, module),
+        ),
+    }
+    for module, (feature, hook) in hooks.items():
+        when_imported(module, feature, hook)
+    counter.setup.install()
+    with stepping_aside("timing reads"):
+        reads.install()
 
 
 def install(job: Job) -> None:
-    _core.start_recording(job.folder)
-    counter = StepCounter(job)
-
-    def hook_trainer(torch: Any) -> None:
-        from feedline.hooks.trainer import TrainerHooks
-
-        TrainerHooks(job, counter).install(torch.utils.data.dataloader)
-
-    when_imported("torch", "timing the trainer", hook_trainer)
-    when_imported("torch.optim.optimizer", "counting optimizer steps", counter.watch_optimizers)
-    when_imported("torch.utils.data._utils.fetch", "timing the workers", worker.install)
-    decoding.install()
+    if job.folder:
+        with stepping_aside("recording"):
+            _core.start_recording(job.folder)
+    counter = StepCounter(job, Setup(job.folder))
+    when_imported("torch", "profiling", lambda torch: _hook_torch(torch, job, counter))
+    libraries.install()

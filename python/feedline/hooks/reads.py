@@ -1,24 +1,58 @@
-"""Times the system calls behind files that are opened for binary reading while a batch is made."""
+"""Times the system calls behind the files and sockets that are read while a batch is made."""
 
 import builtins
-import contextlib
 import functools
 import io
 import os
-import threading
-from collections.abc import Iterator
 from typing import Any
 
 from feedline import _core
-from feedline.hooks.patch import Function, timed
+from feedline.hooks import making, samples
+from feedline.hooks.imports import when_imported
+from feedline.hooks.patch import Function, replace, timed
 
-_state = threading.local()
+_READ = _core.Kind.READ
+
+
+def count_bytes(content: Any, *_: Any) -> int:
+    """Takes what a read gives: its bytes, their number, or None."""
+    return content if isinstance(content, int) else len(content or b"")
 
 
 class _TimedFile(io.FileIO):
-    __init__ = timed(_core.Kind.READ, io.FileIO.__init__)
-    readinto = timed(_core.Kind.READ, io.FileIO.readinto)
-    readall = timed(_core.Kind.READ, io.FileIO.readall)
+    __init__ = timed(_READ, io.FileIO.__init__)
+    read = timed(_READ, io.FileIO.read, measure=count_bytes)
+    readinto = timed(_READ, io.FileIO.readinto, measure=count_bytes)
+    readall = timed(_READ, io.FileIO.readall, measure=count_bytes)
+
+
+def _open_timed(
+    file: Any,
+    mode: str,
+    buffering: Any = -1,
+    encoding: Any = None,
+    errors: Any = None,
+    newline: Any = None,
+    *others: Any,
+    **named: Any,
+) -> Any:
+    """None for a call that is out of the ordinary, which the real open() gets."""
+    binary = mode == "rb"
+    if others or named or type(buffering) is not int or buffering == 1:
+        return None
+    if (encoding, errors, newline) != (None, None, None) if binary else buffering == 0:
+        return None
+    raw = _TimedFile(file if isinstance(file, int) else os.fspath(file))
+    samples.saw_file(file)
+    if buffering == 0:
+        return raw
+    usual = max(getattr(raw, "_blksize", 0), io.DEFAULT_BUFFER_SIZE)
+    buffered = io.BufferedReader(raw, buffering if buffering > 0 else usual)
+    if binary:
+        return buffered
+    text = io.TextIOWrapper(buffered, encoding, errors, newline)
+    text.mode = mode  # type: ignore[misc]
+    return text
 
 
 class _Open:
@@ -29,26 +63,33 @@ class _Open:
         functools.update_wrapper(self, original)
 
     def __call__(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
-        # pathlib passes the defaults along.
-        plain = not kwargs and args in ((), (-1, None, None, None))
-        if not (mode == "rb" and plain and getattr(_state, "timing", False)):
-            return self._original(file, mode, *args, **kwargs)
-        raw = _TimedFile(file if isinstance(file, int) else os.fspath(file))
-        return io.BufferedReader(raw, max(getattr(raw, "_blksize", 0), io.DEFAULT_BUFFER_SIZE))
+        if mode in ("rb", "r", "rt") and making.active():
+            opened = _open_timed(file, mode, *args, **kwargs)
+            if opened is not None:
+                return opened
+        return self._original(file, mode, *args, **kwargs)
 
     def __reduce__(self) -> str:
         return "open"
 
 
+def _while_making(original: Function, hooked: Function) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return (hooked if making.active() else original)(*args, **kwargs)
+
+    return call
+
+
+def _hook_sockets(socket: Any) -> None:
+    # http.client reads through SocketIO, and so do requests, urllib3 and botocore.
+    replace(
+        socket.SocketIO,
+        "readinto",
+        lambda f: _while_making(f, timed(_READ, f, "network", count_bytes)),
+    )
+
+
 def install() -> None:
     builtins.open = io.open = _Open(builtins.open)
     builtins.open.__module__ = "builtins"
-
-
-@contextlib.contextmanager
-def timing() -> Iterator[None]:
-    before, _state.timing = getattr(_state, "timing", False), True
-    try:
-        yield
-    finally:
-        _state.timing = before
+    when_imported("socket", "timing the network", _hook_sockets)

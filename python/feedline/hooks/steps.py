@@ -7,7 +7,8 @@ from typing import Any
 from feedline import _core
 from feedline.hooks import stop
 from feedline.hooks.job import Job
-from feedline.hooks.patch import Function, replace
+from feedline.hooks.notice import stepping_aside
+from feedline.hooks.setup import Setup
 
 # An optimizer that sits out this many steps of others has been retired.
 _RETIRED_AFTER = 16
@@ -16,38 +17,36 @@ _PATIENCE_BATCHES = 2000
 
 
 class StepCounter:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, setup: Setup) -> None:
+        self.setup = setup
         self.limit = None if job.steps is None else job.warmup + job.steps
-        self.has_optimizer = False
+        self.has_optimizer = self.saw_backward = False
+        self._batches_per_step = job.batches_per_step
         self._steps = 0
         self._batches: Counter[int] = Counter()
         # Of several optimizers, the first to step marks the steps.
         self._leader: weakref.ref[Any] | None = None
         self._steps_of_others = 0
 
-    def watch_optimizers(self, module: Any) -> None:
-        def make_init(original: Function) -> Function:
-            def init(*args: Any, **kwargs: Any) -> None:
-                self.has_optimizer = True
-                original(*args, **kwargs)
-
-            return init
-
-        module.register_optimizer_step_post_hook(self._after_step)
-        replace(module.Optimizer, "__init__", make_init)
-
-    def count_batch(self, loader: int, draining: bool) -> None:
+    def count_batch(self, loader: int, wanted: bool) -> None:
+        """`wanted` is false for a loader that cannot be the main one."""
         self._batches[loader] += 1
-        if self.limit is None or (self._steps and not draining):
+        if self.limit is None or not wanted:
             return
-        patience = _PATIENCE_BATCHES if self.has_optimizer and not draining else 0
-        if self._batches[loader] >= self.limit + patience:
+        if self._batches_per_step is not None:
+            most = self.limit * self._batches_per_step
+        elif self._steps:
+            return
+        else:
+            most = self.limit + (_PATIENCE_BATCHES if self.has_optimizer else 0)
+        if self._batches[loader] >= most:
             stop.stop()
 
-    def _after_step(self, optimizer: Any, *_: Any) -> None:
+    def count_optimizer_step(self, optimizer: Any) -> None:
         stop.enforce()
         self.has_optimizer = True
-        if not self._batches:
+        # A rank may have no loader, and be sent its batches by another.
+        if not self._batches and not (self.saw_backward and self.setup.has_peers()):
             return
         leader = self._leader() if self._leader else None
         if leader is not optimizer:
@@ -56,7 +55,10 @@ class StepCounter:
                 return
             self._leader = weakref.ref(optimizer)
         self._steps_of_others = 0
-        _core.emit(_core.Kind.STEP, 0, _core.now_ns())
+        _core.mark(_core.Kind.STEP)
         self._steps += 1
-        if self.limit is not None and self._steps >= self.limit:
+        if self._steps == 1:
+            with stepping_aside("describing the training process"):
+                self.setup.announce()
+        if self.limit is not None and self._steps >= self.limit and self._batches_per_step is None:
             stop.stop()

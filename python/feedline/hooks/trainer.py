@@ -1,156 +1,157 @@
-"""Times a DataLoader from the trainer's side, and drains it for --data-only."""
+"""Times any loader from the trainer's side: the making of its iterator, and each wait."""
 
-import threading
-from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
 from feedline import _core
-from feedline.hooks import batch, stop
+from feedline.hooks import batch, drain, hand_over, making, relay, shapes, stop, tasks
+from feedline.hooks.device import DeviceClock
 from feedline.hooks.job import Job
-from feedline.hooks.loaders import LoaderNames
-from feedline.hooks.notice import say_once, stepping_aside
-from feedline.hooks.patch import Function, replace
+from feedline.hooks.loaders import LoaderNames, epoch_of
+from feedline.hooks.notice import stepping_aside
+from feedline.hooks.patch import intern
+from feedline.hooks.replay import Replay
 from feedline.hooks.steps import StepCounter
 
-_KEY = "_feedline_watch"
-_SIZES = "_feedline_sizes"
 
-
-@dataclass(frozen=True)
-class _Watch:
-    """Kept on an iterator."""
+@dataclass
+class Watch:
+    """One pass over a loader."""
 
     name: int
     batch_size: int | None
-    # Only for --data-only: otherwise the loader must die when the script lets go of it.
-    loader: Any
+    # False if the user named another loader as the main one.
+    eligible: bool
+    # These two are only for --data-only and --replay. Otherwise the loader must die when the script
+    # lets go of it. One starts the next pass, and the other has the length if no iterator has it.
+    again: Callable[[], Any] | None
+    sized: Any = None
+    # Under --replay, what is served in place of the loader's batches.
+    replayed: Iterator[Any] | None = None
 
 
-def _make_next_index(original: Function) -> Function:
-    """Notes how many samples each batch was asked to have, where a sampler decides that."""
-
-    def next_index(iterator: Any) -> Any:
-        index = original(iterator)
-        state = iterator.__dict__
-        if state.get("_auto_collation") and state.get("_dataset_kind") == 0:
-            sizes = state.setdefault(_SIZES, deque(maxlen=1 << 16))
-            sizes.append(len(index) if hasattr(index, "__len__") else 0)
-        return index
-
-    return next_index
+def is_inner() -> bool:
+    """Whether a loader is used by another one, and so is part of its work."""
+    return making.in_worker or hand_over.thread.loader != 0
 
 
-def _make_reset(original: Function) -> Function:
-    def reset(iterator: Any, *args: Any, **kwargs: Any) -> Any:
-        iterator.__dict__.pop(_SIZES, None)
-        return original(iterator, *args, **kwargs)
-
-    return reset
-
-
-def _take_size(iterator: Any) -> int:
-    """Zero if it is not known."""
-    sizes: deque[int] | None = iterator.__dict__.get(_SIZES)
-    return sizes.popleft() if sizes else 0
-
-
-class TrainerHooks:
-    def __init__(self, job: Job, counter: StepCounter) -> None:
+class Trainer:
+    def __init__(self, job: Job, counter: StepCounter, device: DeviceClock) -> None:
         self._job = job
         self._counter = counter
-        self._names = LoaderNames(job.folder)
+        self._device = device
+        self._names = LoaderNames(counter.setup)
+        self._replays: dict[int, Replay] = {}
         self._draining = False
-        self._waiting = threading.local()
 
-    def install(self, dataloader: Any) -> None:
-        replace(dataloader._BaseDataLoaderIter, "__next__", self._make_next)
-        replace(dataloader.DataLoader, "__iter__", self._make_iter)
-        with stepping_aside("counting samples by the sampler"):
-            replace(dataloader._BaseDataLoaderIter, "_reset", _make_reset)
-            replace(dataloader._BaseDataLoaderIter, "_next_index", _make_next_index)
+    def watch(
+        self, loader: Any, batch_size: Any, again: Callable[[], Any], name: str | None = None
+    ) -> Watch | None:
+        """None if the loader cannot be followed."""
+        stop.enforce()
+        with stepping_aside("timing a loader"):
+            name = self._names.name_of(loader, name)
+            kept = again if self._job.data_only or self._job.replay else None
+            watch = Watch(intern(name), batch_size, self._job.loader in (None, name), kept)
+            self._names.begin_pass(name, watch)
+            if watch.name in self._replays:
+                watch.replayed = self._replays[watch.name].epoch()
+            return watch
+        return None
 
-    def _is_inner(self) -> bool:
-        """Whether a loader is used by another one's dataset, and so is part of its work."""
-        in_worker = torch.utils.data.get_worker_info() is not None
-        return in_worker or getattr(self._waiting, "now", False)
+    def start(self, watch: Watch, loader: Any, make: Callable[[], Any]) -> Any:
+        """Calls `make` for the loader's iterator."""
+        epoch, workers = None, 0
+        with stepping_aside("following epochs"):
+            epoch = epoch_of(loader)
+            workers = int(getattr(loader, "__dict__", {}).get("num_workers") or 0)
+        start_ns = _core.now_ns()
+        hand_over.thread.loader = watch.name
+        try:
+            iterator = make()
+        finally:
+            hand_over.thread.loader = 0
+        _core.emit(_core.Kind.ITERATE, watch.name, start_ns, max(workers, 0))
+        if epoch is not None:
+            _core.mark(_core.Kind.EPOCH, watch.name, epoch)
+        return iterator
 
-    def _make_iter(self, original: Function) -> Function:
-        def iterate(loader: Any) -> Any:
-            if self._is_inner():
-                return original(loader)
-            stop.enforce()
-            start_ns = _core.now_ns()
-            iterator = original(loader)
-            with stepping_aside("timing a loader"):
-                name = self._names.name_of(loader)
-                _core.emit(_core.Kind.ITERATE, name, start_ns, loader.num_workers)
-                for worker in getattr(iterator, "_workers", ()):
-                    _core.emit(_core.Kind.WORKER, name, _core.now_ns(), worker.pid)
-                watch = _Watch(name, loader.batch_size, loader if self._job.data_only else None)
-                setattr(iterator, _KEY, watch)
-            return iterator
-
-        return iterate
-
-    def _make_next(self, original: Function) -> Function:
-        def next_batch(iterator: Any) -> Any:
-            watch: _Watch | None = iterator.__dict__.get(_KEY)
-            if watch is None or self._is_inner():
-                return original(iterator)
-            stop.enforce()
-            if self._should_drain():
-                self._drain(iterator, watch.loader)
-            start_ns = _core.now_ns()
-            self._waiting.now = True
+    def take(self, watch: Watch, iterator: Any, get: Callable[[Any], Any]) -> Any:
+        """Calls `get` with the iterator, for its next batch."""
+        stop.enforce()
+        if (
+            self._job.data_only
+            and watch.again
+            and not self._draining
+            and self._feeds_training(watch)
+        ):
+            self._draining = True
             try:
-                delivered = original(iterator)
-            except BaseException:
-                _take_size(iterator)
-                _core.emit(_core.Kind.WAIT, watch.name, start_ns)
+                drain.drain(iterator, watch.again, self._job, self._counter.setup)
+            except Exception:
+                # The script may catch this and ask again. It must not start training then.
+                self._draining = False
                 raise
-            finally:
-                self._waiting.now = False
-            self._record(delivered, _take_size(iterator), watch, start_ns)
-            self._counter.count_batch(watch.name, self._draining)
+        flags = 0 if torch.is_grad_enabled() else _core.NO_GRAD
+        self._device.mark_wait("other")
+        start_ns = _core.now_ns()
+        hand_over.thread.loader = watch.name
+        try:
+            delivered = self._get(watch, iterator, get)
+        except BaseException as error:
+            flags |= _core.EXHAUSTED if isinstance(error, StopIteration) else 0
+            _core.emit(_core.Kind.WAIT, watch.name, start_ns, 0, flags)
+            raise
+        finally:
+            hand_over.thread.loader = 0
+            self._device.mark_wait("evaluation" if flags & _core.NO_GRAD else "data_wait")
+        samples = self._describe(watch, iterator, delivered)
+        _core.emit(_core.Kind.WAIT, watch.name, start_ns, samples, flags)
+        if self._job.digest:
+            self._digest(watch, delivered)
+        if not self._draining:
+            self._counter.count_batch(watch.name, self._feeds_training(watch))
+        return delivered
+
+    def _feeds_training(self, watch: Watch) -> bool:
+        if self._job.loader is not None:
+            return watch.eligible
+        # An evaluation before training is not the pipeline in question.
+        return torch.is_grad_enabled() or not self._counter.has_optimizer
+
+    def _get(self, watch: Watch, iterator: Any, get: Callable[[Any], Any]) -> Any:
+        if watch.replayed is not None:
+            return next(watch.replayed)
+        delivered = get(iterator)
+        if not self._job.replay or not self._feeds_training(watch):
             return delivered
+        replay = self._replays[watch.name] = Replay(delivered, iterator, watch.sized)
+        watch.replayed = replay.epoch()
+        return next(watch.replayed)
 
-        return next_batch
-
-    def _record(self, delivered: Any, samples: int, watch: _Watch, start_ns: int) -> None:
+    def _describe(self, watch: Watch, iterator: Any, delivered: Any) -> int:
+        """Gives the number of samples."""
+        samples = 0
+        with stepping_aside("following a loader's tasks"):
+            if watch.replayed is None:
+                samples = tasks.note_delivery(iterator, watch.name, with_samples=True)
         if not samples:
             samples = watch.batch_size or 1
             with stepping_aside("counting the samples in a batch"):
                 samples = batch.count_samples(delivered, watch.batch_size)
-        _core.emit(_core.Kind.WAIT, watch.name, start_ns, samples)
-        if self._job.digest:
-            start_ns, digest = _core.now_ns(), 0
-            with stepping_aside("digesting batches"):
-                digest = batch.digest(delivered)
-            _core.emit(_core.Kind.DIGEST, watch.name, start_ns, digest)
+                if type(delivered) is dict and type(keys := delivered.get("__key__")) is list:
+                    _core.emit_identities(watch.name, keys)
+        with stepping_aside("describing batches"):
+            relay.note_thread()
+            shapes.note_batch(delivered)
+            self._device.note_pinned_memory()
+        return samples
 
-    def _should_drain(self) -> bool:
-        if not self._job.data_only or self._draining:
-            return False
-        # An evaluation before training is not the pipeline in question.
-        return torch.is_grad_enabled() or not self._counter.has_optimizer
-
-    def _drain(self, iterator: Any, loader: Any) -> NoReturn:
-        """Takes batches as fast as they come: for the asked steps, or else for one epoch."""
-        self._draining = True
-        try:
-            while True:
-                batches = sum(1 for _ in iterator)
-                if self._counter.limit is None:
-                    break
-                if batches == 0:
-                    say_once("the loader gives no more batches, so --data-only ends early")
-                    break
-                iterator = iter(loader)
-        except Exception:
-            # The script may catch this and ask again. It must not start training then.
-            self._draining = False
-            raise
-        stop.stop()
+    def _digest(self, watch: Watch, delivered: Any) -> None:
+        start_ns, digest = _core.now_ns(), 0
+        with stepping_aside("digesting batches"):
+            digest = batch.digest(delivered)
+        _core.emit(_core.Kind.DIGEST, watch.name, start_ns, digest)

@@ -1,23 +1,19 @@
 """Runs the steps of torchvision's Compose, so that they can be timed or fused."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from feedline import _core
 from feedline.hooks.imports import when_imported
-from feedline.hooks.patch import Function, replace, timed
+from feedline.hooks.patch import Function, intern, replace, timed
 
 # Given a value and the steps from some index on: their result and their count, or None.
 Fuser = Callable[[Any, Sequence[Any], int], tuple[Any, int] | None]
 
 _FEATURE = "following torchvision's transforms"
-
-
-@functools.lru_cache(maxsize=1024)
-def _intern(name: str) -> int:
-    return _core.intern(name.encode("ascii", "replace").decode())
 
 
 def _unless_compiling(original: Function, hooked: Function) -> Function:
@@ -30,6 +26,13 @@ def _unless_compiling(original: Function, hooked: Function) -> Function:
         return hooked(*args, **kwargs)
 
     return call
+
+
+def _name_of(step: Any) -> str:
+    name = getattr(step, "__name__", None)
+    if name == "<lambda>" and (code := getattr(step, "__code__", None)):
+        return f"lambda at {os.path.basename(code.co_filename)[-40:]}:{code.co_firstlineno}"
+    return name if isinstance(name, str) else type(step).__name__
 
 
 class TransformHooks:
@@ -83,10 +86,8 @@ class TransformHooks:
     def _call(self, step: Any, value: Any) -> Any:
         if not self._timing or type(step) in self._timed:
             return step(value)
-        name = getattr(step, "__name__", None)
         start_ns = _core.now_ns()
         try:
             return step(value)
         finally:
-            name = name if isinstance(name, str) else type(step).__name__
-            _core.emit(_core.Kind.TRANSFORM, _intern(name), start_ns)
+            _core.emit(_core.Kind.TRANSFORM, intern(_name_of(step)), start_ns)

@@ -1,34 +1,75 @@
-"""Times the making of a batch, in whichever process makes it."""
+"""Hooks the fetchers, which make a DataLoader's batches in a worker or in the trainer itself."""
 
-import time
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from feedline import _core
-from feedline.hooks import reads
+from feedline.hooks import making, samples, shapes
+from feedline.hooks.notice import step_aside
 from feedline.hooks.patch import Function, replace, timed
 
 
-def _make_fetch(original: Function) -> Function:
+def _watch_dataset(fetcher: Any) -> Any:
+    subset = sys.modules["torch.utils.data"].Subset
+    return samples.watch_dataset(fetcher.dataset, fetcher.auto_collation, subset)
+
+
+def _watch_items(fetcher: Any) -> Any:
+    return samples.Items(fetcher.dataset_iter, fetcher.auto_collation)
+
+
+def _make_fetch(original: Function, field: str, watch: Callable[[Any], Any]) -> Function:
+    # The stand-in goes again at once, because StatefulDataLoader saves what it finds there.
     def fetch(fetcher: Any, index: Any) -> Any:
-        start_ns, cpu_start_ns = _core.now_ns(), time.thread_time_ns()
-        with reads.timing():
-            made = original(fetcher, index)
-        _core.emit(_core.Kind.FETCH, 0, start_ns, time.thread_time_ns() - cpu_start_ns)
-        return made
+        state = vars(fetcher)
+        real = state.get(field)
+        try:
+            state[field] = watch(fetcher)
+        except Exception as error:
+            step_aside("timing single samples", error)
+        try:
+            with making.Batch():
+                return original(fetcher, index)
+        finally:
+            state[field] = real
 
     return fetch
 
 
+def _watch_collate(collate: Function, collated: bool) -> Function:
+    timed_collate = timed(_core.Kind.COLLATE, collate)
+
+    def collate_samples(batch: Any) -> Any:
+        try:
+            shapes.note_sequences(batch)
+        except Exception as error:
+            step_aside("measuring sequences", error)
+        return timed_collate(batch)
+
+    return collate_samples if collated else timed_collate
+
+
 def _make_init(original: Function) -> Function:
     def init(fetcher: Any, *args: Any, **kwargs: Any) -> None:
+        try:
+            making.in_worker = sys.modules["torch.utils.data"].get_worker_info() is not None
+        except Exception as error:
+            step_aside("timing a worker's other threads", error)
         original(fetcher, *args, **kwargs)
-        fetcher.collate_fn = timed(_core.Kind.COLLATE, fetcher.collate_fn)
+        try:
+            fetcher.collate_fn = _watch_collate(fetcher.collate_fn, fetcher.auto_collation)
+        except Exception as error:
+            step_aside("timing collate_fn", error)
 
     return init
 
 
 def install(fetch: Any) -> None:
-    replace(fetch._MapDatasetFetcher, "fetch", _make_fetch)
-    replace(fetch._IterableDatasetFetcher, "fetch", _make_fetch)
+    replace(fetch._MapDatasetFetcher, "fetch", lambda f: _make_fetch(f, "dataset", _watch_dataset))
+    replace(
+        fetch._IterableDatasetFetcher,
+        "fetch",
+        lambda f: _make_fetch(f, "dataset_iter", _watch_items),
+    )
     replace(fetch._BaseDatasetFetcher, "__init__", _make_init)
-    reads.install()

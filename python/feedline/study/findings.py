@@ -15,6 +15,7 @@ _LEAST_SHARE = 0.10
 _CAUSES = {
     "read": ("storage", "Reading files"),
     "decode": ("decode", "Decoding images"),
+    "video": ("video_decode", "Opening and decoding videos"),
     "transform": ("augment", "Transforming images"),
     "collate": ("collate", "Collating"),
     "other": ("user_code", "The dataset's other code"),
@@ -54,7 +55,7 @@ def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
 
     findings = []
     for prefix, (cause, subject) in _CAUSES.items():
-        stages = [stage for stage in metrics.stages if stage.name.partition(":")[0] == prefix]
+        stages = [stage for stage in metrics.stages if stage.name.startswith(prefix)]
         share = sum(stage.share for stage in stages)
         if share < _LEAST_SHARE:
             continue

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -100,6 +100,7 @@ def launch(
     env: Mapping[str, str],
     stdout: IO[Any] | None = None,
     stderr: IO[Any] | None = None,
+    on_start: Callable[[int], object] = lambda pid: None,
 ) -> Ending:
     """The command keeps this process's terminal, descriptors and process group."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_FORWARDED, signal.SIGCHLD})
@@ -117,6 +118,7 @@ def launch(
         except OSError as error:
             witness.close()
             raise Error(f"Cannot start {command[0]}: {error.strerror}.") from None
+        on_start(process.pid)
         return _wait(process, witness)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

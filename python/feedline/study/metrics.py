@@ -1,46 +1,18 @@
 """Combines the ranks' measurements into the job's."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from feedline import _core
-from feedline.study.run_folder import RunRecord
-
-
-@dataclass(frozen=True)
-class Stage:
-    name: str
-    self_s: float
-    # Of the time in all stages.
-    share: float
-    s_per_sample: float | None
-    calls: int
-
-
-@dataclass(frozen=True)
-class Worker:
-    rank: int
-    pid: int
-    batches: int
-    busy_s: float
-    cpu_s: float
-
-
-@dataclass(frozen=True)
-class Rank:
-    rank: int
-    loader: str
-    num_workers: int
-    steps: int
-    batches: int
-    samples: int
-    duration_s: float
-    samples_per_s: float | None
-    data_wait_fraction: float | None
-    batch_digest: str | None
-    digested_batches: int
+from feedline.study import ranks, restarts, step_parts, work
+from feedline.study.distribution import Distribution
+from feedline.study.host_use import HostUse
+from feedline.study.nodes import Node
+from feedline.study.ranks import Context, MainLoader, OtherLoader, Queue, Rank, Worker
+from feedline.study.restarts import Restarts
+from feedline.study.step_parts import Part, duration_s
+from feedline.study.workload import Scale
 
 
 @dataclass(frozen=True)
@@ -52,99 +24,155 @@ class StepTime:
 
 
 @dataclass(frozen=True)
+class HostMetrics:
+    name: str
+    # How its clock was set against the first host's: "reference", "collectives" or "wall clock".
+    clock: str
+    # With "collectives": how far its wall clock was behind, and how well that is known.
+    clock_skew_s: float | None
+    clock_spread_s: float | None
+    resources: HostUse | None
+
+
+@dataclass(frozen=True)
 class Metrics:
     steps: int
     end_to_end_samples_per_s: float | None
     pipeline_samples_per_s: float | None
     pipeline_is_estimate: bool
+    model_samples_per_s: float | None
+    model_is_estimate: bool
     data_wait_fraction: float | None
     # The part of it that is for other loaders than the one whose stages are given.
     other_loaders_wait_fraction: float | None
+    gpu_idle_fraction: float | None
+    host_peak_pss_bytes: int | None
     step_time_s: StepTime
-    stages: list[Stage]
-    workers: list[Worker]
+    step_parts: dict[str, Part | None]
+    device_parts: dict[str, Part] | None
+    collectives: dict[str, Part]
+    queue: Queue | None
+    storage: work.StorageUse | None
+    batch_time_s: Distribution | None
+    sample_time_s: Distribution | None
+    stages: list[work.Stage]
+    lines: list[work.Line]
+    slowest_samples: list[work.SlowSample]
+    restarts: Restarts
+    other_loaders: list[OtherLoader]
+    hosts: list[HostMetrics]
     ranks: list[Rank]
-    host_peak_pss_bytes: int | None = None
-    gpu_idle_fraction: float | None = None
+    workers: list[Worker]
 
 
-def _rank(raw: _core.RankMetrics) -> Rank:
-    wait_s = raw.wait_s
-    return Rank(
-        rank=raw.rank,
-        loader=raw.loader,
-        num_workers=raw.num_workers,
-        steps=raw.steps,
-        batches=raw.batches,
-        samples=raw.samples,
-        duration_s=raw.duration_s,
-        samples_per_s=raw.samples / raw.duration_s if raw.steps else None,
-        data_wait_fraction=wait_s / raw.duration_s if raw.steps and wait_s is not None else None,
-        batch_digest=None if raw.digest is None else f"{raw.digest:016x}",
-        digested_batches=raw.digested_batches,
+def _pipeline_estimate(mains: Sequence[MainLoader], nodes: Sequence[Node]) -> float | None:
+    """The rate of workers that never idle, unless a node's cores would run out first."""
+    if not mains or not all(main.made and main.work.batch_s.sum for main in mains):
+        return None
+    total = 0.0
+    for number, node in enumerate(nodes):
+        own = [main for main in mains if main.rank.node == number]
+        rate = sum(max(main.num_workers, 1) * main.made / main.work.batch_s.sum for main in own)
+        if cpu_s := sum(main.work.cpu_s for main in own):
+            rate = min(rate, node.host.cpu_limit * sum(main.made for main in own) / cpu_s)
+        total += rate
+    return total
+
+
+def _model_estimate(rate: float | None, raws: Sequence[_core.RankMetrics]) -> float | None:
+    """The rate if the rank that waits most did not. On a GPU, only its idle time is a loss."""
+    losses = []
+    for raw in raws:
+        if raw.waiting is None:
+            return None
+        idle = step_parts.gpu_idle_fraction([raw])
+        losses.append(raw.waiting.total_s / duration_s(raw) if idle is None else idle)
+    return rate / (1 - max(losses)) if rate and max(losses) < 1 else None
+
+
+def _host(number: int, node: Node, context: Context) -> HostMetrics:
+    skew_ns, spread_ns = context.clock.skew_ns, context.clock.skew_spread_ns
+    return HostMetrics(
+        name=node.host.name,
+        clock="collectives" if skew_ns is not None else "wall clock" if number else "reference",
+        clock_skew_s=None if skew_ns is None else skew_ns / 1e9,
+        clock_spread_s=None if spread_ns is None else spread_ns / 1e9,
+        resources=context.resources.host if context.resources else None,
     )
 
 
-def _samples_made(rank: _core.RankMetrics) -> float:
-    batches = sum(worker.work.batches for worker in rank.workers)
-    return batches * rank.samples / rank.batches if rank.batches else 0
+def _epoch_samples(nodes: Sequence[Node], mains: Sequence[MainLoader]) -> int | None:
+    lines = (line for node in nodes for line in reversed(node.loaders))
+    sizes = (
+        line["settings"].get("samples") for line in lines if line["name"] == mains[0].loader.name
+    )
+    size = next(sizes, None) if mains else None
+    return size if type(size) is int else None
 
 
-def _stages(ranks: Sequence[_core.RankMetrics]) -> list[Stage]:
-    seconds: dict[str, float] = {}
-    calls: Counter[str] = Counter()
-    for worker in (worker for rank in ranks for worker in rank.workers):
-        for name, time in worker.work.stages.items():
-            seconds[name] = seconds.get(name, 0) + max(time.self_s, 0)
-            calls[name] += time.calls
-    total_s, samples = sum(seconds.values()), sum(map(_samples_made, ranks))
-    return [
-        Stage(name, s, s / total_s, s / samples if samples else None, calls[name])
-        for name, s in sorted(seconds.items(), key=lambda item: -item[1])
-        if total_s > 0
-    ]
-
-
-def _pipeline_estimate(ranks: Sequence[_core.RankMetrics], cores: int) -> float | None:
-    """The rate of workers that never idle, unless the cores would run out first."""
-    by_workers = samples = cpu_s = 0.0
-    for rank in ranks:
-        made, busy_s = _samples_made(rank), sum(worker.work.busy_s for worker in rank.workers)
-        if not made or not busy_s:
-            return None
-        by_workers += max(rank.num_workers, 1) * made / busy_s
-        samples += made
-        cpu_s += sum(worker.work.cpu_s for worker in rank.workers)
-    return min(by_workers, cores * samples / cpu_s) if cpu_s else None
-
-
-def combine(measured: _core.Metrics, record: RunRecord) -> Metrics:
-    raw_ranks = measured.ranks
-    ranks = [_rank(raw) for raw in raw_ranks]
+def combine(
+    measured: _core.Metrics, nodes: Sequence[Node], contexts: Sequence[Context], scale: Scale
+) -> Metrics:
+    record, raws, factor = nodes[0].record, measured.ranks, scale.factor
+    by_rank = {raw.rank: MainLoader(raw, contexts[raw.node], factor) for raw in raws if raw.loaders}
+    mains = list(by_rank.values())
+    described = [ranks.rank(raw, by_rank.get(raw.rank), contexts[raw.node], factor) for raw in raws]
+    stepped = [raw for raw in raws if raw.steps]
+    complete = bool(mains) and len(stepped) == len(raws)
     # A sum over some of the ranks would pass for the whole job's.
-    rates = [rank.samples_per_s for rank in ranks if rank.samples_per_s is not None]
-    rate = sum(rates) if ranks and len(rates) == len(ranks) else None
-    waits = [rank.data_wait_fraction for rank in ranks if rank.data_wait_fraction is not None]
+    rate = sum(rank.samples_per_s or 0 for rank in described) if complete and scale.whole else None
+
+    drained = record.data_only and not any(raw.optimizer for raw in raws)
+    ordinary = not drained and not record.replay
+    computes = any(raw.optimizer or raw.parts.backward_passes for raw in raws)
+    waits = [(w, duration_s(main.rank)) for main in mains if (w := main.rank.waiting) is not None]
+    waited = complete and ordinary and len(waits) == len(mains)
+    estimate = _pipeline_estimate(mains, nodes) if ordinary and scale.whole else None
+
+    total = work.merged(main.work for main in mains)
+    made = sum(main.made for main in mains)
+    hosts = [_host(number, *both) for number, both in enumerate(zip(nodes, contexts, strict=True))]
+    peaks = [host.resources.peak_pss_bytes for host in hosts if host.resources]
     times = measured.step_time_s
-    drained = record.data_only and not any(raw.optimizer for raw in raw_ranks)
-    waited = bool(ranks) and len(waits) == len(ranks) and not drained
     return Metrics(
-        steps=min((rank.steps for rank in ranks), default=0),
-        end_to_end_samples_per_s=None if drained else rate,
-        pipeline_samples_per_s=(
-            rate if drained else _pipeline_estimate(raw_ranks, record.usable_cores)
-        ),
+        steps=min((raw.steps for raw in raws), default=0),
+        end_to_end_samples_per_s=rate if ordinary else None,
+        pipeline_samples_per_s=rate if drained else estimate,
         pipeline_is_estimate=not drained,
-        data_wait_fraction=fmean(waits) if waited else None,
-        other_loaders_wait_fraction=(
-            fmean(r.other_loaders_wait_s / r.duration_s for r in raw_ranks) if waited else None
+        model_samples_per_s=(
+            rate if record.replay else _model_estimate(rate, raws) if waited and computes else None
         ),
+        model_is_estimate=not record.replay,
+        data_wait_fraction=min(fmean(w.total_s / s for w, s in waits), 1) if waited else None,
+        other_loaders_wait_fraction=(
+            min(fmean(w.other_loaders_s / s for w, s in waits), 1) if waited else None
+        ),
+        gpu_idle_fraction=step_parts.gpu_idle_fraction(stepped),
+        host_peak_pss_bytes=max(filter(None, peaks), default=None),
         step_time_s=StepTime(times.p50, times.p95, times.p99, times.max) if times else StepTime(),
-        stages=_stages(raw_ranks),
-        workers=[
-            Worker(raw.rank, worker.pid, worker.work.batches, worker.work.busy_s, worker.work.cpu_s)
-            for raw in raw_ranks
-            for worker in raw.workers
-        ],
-        ranks=ranks,
+        step_parts=step_parts.on_host(stepped),
+        device_parts=step_parts.on_device(stepped),
+        collectives=step_parts.collectives(stepped),
+        queue=ranks.queue([main for main in mains if main.rank.steps]),
+        storage=work.storage(
+            total,
+            made,
+            fmean(main.work_s for main in mains) if mains else 0,
+            all(context.devices_count for context in contexts),
+        ),
+        batch_time_s=Distribution.of(total.batch_s),
+        sample_time_s=Distribution.of(total.sample_s),
+        stages=work.stages(total, made, sum(main.delivered for main in mains)),
+        lines=work.lines(total, made),
+        slowest_samples=work.slowest(total),
+        restarts=restarts.describe(
+            measured,
+            [context.clock for context in contexts],
+            _epoch_samples(nodes, mains) if scale.whole else None,
+            rate / factor if rate else None,
+        ),
+        other_loaders=ranks.other_loaders(raws),
+        hosts=hosts,
+        ranks=described,
+        workers=[worker for main in mains if main.rank.steps for worker in ranks.workers(main)],
     )

@@ -1,21 +1,30 @@
 """One profiled run of a command."""
 
+import contextlib
 import dataclasses
 import os
-import socket
-import subprocess
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 import feedline
-from feedline import redact
+from feedline import _core, redact
 from feedline.errors import StorageError
 from feedline.hooks.job import Job
 from feedline.hooks.notice import say_once
 from feedline.study.launch import Ending, launch
-from feedline.study.run_folder import Git, RunFolder, RunRecord
+from feedline.study.manifest import host
+from feedline.study.manifest.git import read_git
+from feedline.study.overrides import Overrides
+from feedline.study.run_folder import FORMAT, DiskFullError, RunFolder, RunRecord, write_json
 from feedline.study.settings import Settings, has_placeholder
+
+MAX_DISK_BYTES = 2 << 30
+# The job's checkpoints may go to the same disk.
+_SHARE_OF_FREE_SPACE = 0.25
+_SAMPLERS_SHARE = 1 / 16
+_LEAST_SAMPLER_BYTES = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -27,24 +36,27 @@ class Request:
     seed: int | None = None
     data_only: bool = False
     digest: bool = False
+    replay: bool = False
+    overrides: Overrides = field(default_factory=Overrides)
+    max_disk_bytes: int = MAX_DISK_BYTES
+
+    def job(self, folder: str) -> Job:
+        return Job(
+            folder=folder,
+            accelerate=self.settings.accelerate,
+            profile=True,
+            warmup=self.warmup,
+            steps=self.steps,
+            seed=self.seed,
+            data_only=self.data_only,
+            digest=self.digest,
+            replay=self.replay,
+            loader=self.overrides.values.get("loader"),
+            batches_per_step=self.overrides.batches_per_step(self.data_only),
+        )
 
 
-def _ask_git(*arguments: str) -> str | None:
-    try:
-        command = ["git", "--no-optional-locks", *arguments]
-        answer = subprocess.run(command, capture_output=True, timeout=20, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return answer.stdout.decode(errors="replace").strip()
-
-
-def _git() -> Git:
-    commit = _ask_git("rev-parse", "HEAD")
-    changes = _ask_git("status", "--porcelain", "--untracked-files=no") if commit else None
-    return Git(commit, None if changes is None else bool(changes))
-
-
-def _record_of(request: Request) -> RunRecord:
+def _record_of(request: Request, machine: host.Host) -> RunRecord:
     pairs = request.settings.as_pairs()
     # An argument is as secret as the place in the command where it goes.
     command = redact.redact_command(request.command)
@@ -58,11 +70,38 @@ def _record_of(request: Request) -> RunRecord:
         steps=request.steps,
         seed=request.seed,
         data_only=request.data_only,
-        git=_git(),
+        git=read_git(),
         feedline_version=feedline.__version__,
-        host=socket.gethostname(),
-        usable_cores=len(os.sched_getaffinity(0)),
+        host=machine.name,
+        usable_cores=machine.usable_cores,
+        replay=request.replay,
+        workload=dict(request.overrides.values),
     )
+
+
+def _share_disk(request: Request, folder: RunFolder) -> int:
+    """Gives the event logs their budget, and returns the sampler's."""
+    free_bytes = shutil.disk_usage(folder.raw).free
+    room_bytes = min(request.max_disk_bytes, int(free_bytes * _SHARE_OF_FREE_SPACE))
+    try:
+        _core.create_budget(folder.raw, int(room_bytes * (1 - _SAMPLERS_SHARE)))
+    except _core.StorageError as error:
+        raise DiskFullError(f"Cannot write {error}. Check the disk.") from None
+    return max(int(room_bytes * _SAMPLERS_SHARE), _LEAST_SAMPLER_BYTES)
+
+
+@contextlib.contextmanager
+def _sampling(folder: RunFolder, most_bytes: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that starts the sampler on a process and its descendants."""
+    with contextlib.ExitStack() as stack:
+
+        def start(pid: int) -> None:
+            try:
+                stack.callback(_core.Sampler(folder.samples, pid, most_bytes).stop)
+            except (_core.StorageError, RuntimeError) as error:
+                say_once(f"memory and CPU are not sampled ({error})")
+
+        yield start
 
 
 def profile(
@@ -71,24 +110,21 @@ def profile(
     stdout: IO[Any] | None = None,
     stderr: IO[Any] | None = None,
 ) -> Ending:
-    """Runs the command, and leaves the raw records in `folder`."""
+    """Runs the command, and leaves the raw records in `folder`.
+
+    Raises DiskFullError only before the command has started.
+    """
     work = folder.path.absolute() / "work"
     command = request.settings.expand(request.command, str(work))
     if has_placeholder(request.command, "run"):
         work.mkdir()
-    record = _record_of(request)
+    machine = host.collect(environment={**os.environ, **request.settings.env})
+    record = _record_of(request, machine)
     folder.write_record(record)
-    job = Job(
-        folder=str(folder.raw.absolute()),
-        accelerate=request.settings.accelerate,
-        profile=True,
-        warmup=request.warmup,
-        steps=request.steps,
-        seed=request.seed,
-        data_only=request.data_only,
-        digest=request.digest,
-    )
-    ending = launch(command, job, request.settings.env, stdout, stderr)
+    write_json(folder.host, {"format": FORMAT, **host.to_json(machine)})
+    job = request.job(str(folder.raw.absolute()))
+    with _sampling(folder, _share_disk(request, folder)) as start:
+        ending = launch(command, job, request.settings.env, stdout, stderr, start)
     try:
         folder.write_record(dataclasses.replace(record, exit_status=ending.status))
     except StorageError as error:

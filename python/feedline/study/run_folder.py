@@ -1,16 +1,32 @@
 """The layout of a run folder, and the small records in it."""
 
+import contextlib
+import errno
 import json
 import os
+import re
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from feedline.errors import Error, StorageError
 
 FORMAT = 1
-_LOADER_KEYS = ("name", "rank", "settings", "versions")
+_NUMBER_LIST = re.compile(r"\[\n(?: *(?:[-\d][-+\d.e]*|null),?\n)+ *\]")
+_LINE_TYPES: dict[str, dict[str, type]] = {
+    "loaders": {"name": str, "rank": int, "settings": dict, "versions": dict},
+    "setup": {"rank": int, "wrappers": list},
+}
+
+
+class DiskFullError(StorageError):
+    """The run folder has no room."""
+
+
+def _storage_error(error: OSError, message: str) -> StorageError:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return (DiskFullError if full else StorageError)(message)
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,9 @@ class RunRecord:
     usable_cores: int
     # None until the command has ended.
     exit_status: int | None = None
+    replay: bool = False
+    # The user's own values for the workload.
+    workload: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,14 +70,23 @@ class Experiment:
     compared_batches: int
 
 
+def json_text(value: Any) -> str:
+    """Indented, but with each list of numbers on one line."""
+    text = json.dumps(value, indent=2)
+    return _NUMBER_LIST.sub(lambda match: "".join(match[0].split()).replace(",", ", "), text)
+
+
 def write_json(path: Path, value: Any) -> None:
     """Replaces the file in one step, so that a crash leaves the old one or the new one."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+        partial.write_text(json_text(value) + "\n", encoding="utf-8")
         partial.replace(path)
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}. Check the disk.") from None
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        message = f"Cannot write {path}: {error.strerror}. Check the disk."
+        raise _storage_error(error, message) from None
 
 
 def make_fresh_folder(path: Path | None) -> Path:
@@ -70,13 +98,12 @@ def make_fresh_folder(path: Path | None) -> Path:
         if any(path.iterdir()):
             raise Error(f"{path} is not empty. Give -o a new folder, or remove that one.")
     except OSError as error:
-        raise StorageError(
-            f"Cannot make the folder {path}: {error.strerror}. Choose another place."
-        ) from None
+        message = f"Cannot make the folder {path}: {error.strerror}. Choose another place."
+        raise _storage_error(error, message) from None
     return path
 
 
-def _read_versioned(path: Path) -> dict[str, Any]:
+def read_versioned(path: Path) -> dict[str, Any]:
     # From bytes, json tells the encoding by itself.
     content: dict[str, Any] = json.loads(path.read_bytes())
     found = content.pop("format")
@@ -92,6 +119,8 @@ def _has_types(record: RunRecord) -> bool:
     return (
         all(type(count) is int and 0 <= count < 2**63 for count in counts)
         and isinstance(record.data_only, bool)
+        and isinstance(record.replay, bool)
+        and all(isinstance(value, str) for value in record.workload.values())
         and isinstance(record.command, list)
         and all(isinstance(word, str) for word in record.command)
         and isinstance(record.settings["accelerate"], str)
@@ -106,6 +135,14 @@ class RunFolder:
     def raw(self) -> Path:
         """All that the other files are built from."""
         return self.path / "raw"
+
+    @property
+    def host(self) -> Path:
+        return self.raw / "host.json"
+
+    @property
+    def samples(self) -> Path:
+        return self.raw / "host.samples"
 
     @property
     def summary(self) -> Path:
@@ -129,7 +166,7 @@ class RunFolder:
         if not path.is_file():
             raise Error(f"{self.path} has no raw/run.json. Name a folder that a profile wrote.")
         try:
-            content = _read_versioned(path)
+            content = read_versioned(path)
             record = RunRecord(**{**content, "git": Git(**content["git"])})
             if not _has_types(record):
                 raise TypeError("a value has the wrong type")
@@ -146,18 +183,20 @@ class RunFolder:
         if not path.exists():
             return []
         try:
-            return [Experiment(**each) for each in _read_versioned(path)["experiments"]]
+            return [Experiment(**each) for each in read_versioned(path)["experiments"]]
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise Error(f"{path} is damaged ({error}). Restore it, or remove it.") from None
 
-    def read_loaders(self) -> list[dict[str, Any]]:
-        """What the training processes said of their loaders. A torn line is passed over."""
-        loaders = []
-        for path in sorted(self.raw.glob("*.loaders.jsonl")):
-            for line in path.read_bytes().splitlines():
-                try:
-                    loader = json.loads(line)
-                    loaders.append({key: loader[key] for key in _LOADER_KEYS})
-                except (ValueError, KeyError, TypeError):
-                    continue
-        return loaders
+    def read_lines(self, topic: str) -> list[dict[str, Any]]:
+        """What the training processes said of their "loaders" or "setup", oldest first.
+
+        A torn line is passed over.
+        """
+        lines = []
+        for path in sorted(self.raw.glob(f"*.{topic}.jsonl"), key=os.path.getmtime):
+            for text in path.read_bytes().splitlines():
+                with contextlib.suppress(ValueError, KeyError, TypeError):
+                    line = json.loads(text)
+                    if all(type(line[key]) is kind for key, kind in _LINE_TYPES[topic].items()):
+                        lines.append(line)
+        return lines

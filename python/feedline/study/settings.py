@@ -11,7 +11,7 @@ ACCELERATE = ("off", "exact", "fast")
 _KEYS = ("accelerate", "env.NAME", "arg.NAME")
 
 
-def _suggestion(word: str, choices: Sequence[str]) -> str:
+def suggestion(word: str, choices: Sequence[str]) -> str:
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     known = f"Choose from {', '.join(choices)}."
     return f"Did you mean {nearest[0]}? {known}" if nearest else known
@@ -38,7 +38,7 @@ class Settings:
             group, _, name = key.partition(".")
             if key == "accelerate":
                 if value not in ACCELERATE:
-                    raise Error(f"accelerate cannot be {value!r}. {_suggestion(value, ACCELERATE)}")
+                    raise Error(f"accelerate cannot be {value!r}. {suggestion(value, ACCELERATE)}")
                 accelerate = value
             elif key == "arg.run":
                 raise Error(
@@ -47,7 +47,7 @@ class Settings:
             elif group in named and name:
                 named[group][name] = value
             else:
-                raise Error(f"There is no setting {key!r}. {_suggestion(key, _KEYS)}")
+                raise Error(f"There is no setting {key!r}. {suggestion(key, _KEYS)}")
         return Settings(accelerate, named["env"], named["arg"])
 
     def expand(self, command: Sequence[str], run_folder: str) -> list[str]:

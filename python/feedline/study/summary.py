@@ -1,43 +1,33 @@
-"""Builds a run's summary from its raw records."""
+"""Builds a run's summary from the raw records of its nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from feedline import _core
 from feedline.accelerate.ledger import Account, read_account
 from feedline.errors import StorageError
-from feedline.study import findings
+from feedline.study import caveats, findings, unknowns
+from feedline.study.manifest import data, host, storage
 from feedline.study.metrics import Metrics, combine
+from feedline.study.nodes import Node, open_nodes
+from feedline.study.overrides import Overrides
+from feedline.study.ranks import Context
+from feedline.study.resources import Resources, read_resources
 from feedline.study.run_folder import FORMAT, Experiment, RunFolder, RunRecord, write_json
+from feedline.study.workload import Workload, infer
 
-_NOT_COLLECTED = (
-    "manifest.storage",
-    "manifest.network",
-    "manifest.data",
-    "workload.inputs",
-    "workload.sync",
-    "metrics.host_peak_pss_bytes",
-    "metrics.gpu_idle_fraction",
-)
-
-
-@dataclass(frozen=True)
-class Workload:
-    step: str | None = None
-    world_size: int | None = None
-    batch_size_per_device: int | None = None
-    accumulation_steps: int | None = None
-    global_batch_size: int | None = None
-    includes_compute: bool | None = None
-    inputs: None = None
-    sync: None = None
+# Past this, the workers' series over time would make the summary too large to open.
+_MOST_WORKERS_WITH_SERIES = 256
+_WHOLE_RUN_NS = (0, 2**60 - 1)
 
 
 @dataclass(frozen=True)
 class Summary:
-    record: RunRecord
-    loaders: list[dict[str, Any]]
+    nodes: list[Node]
+    # By node.
+    storage: list[list[storage.Storage]]
+    data: list[data.Data]
     workload: Workload
     metrics: Metrics
     findings: list[findings.Finding]
@@ -45,29 +35,63 @@ class Summary:
     account: Account | None
     # Whatever makes the figures less than what was asked for.
     warnings: list[str]
+    notes: list[str]
+
+    @property
+    def record(self) -> RunRecord:
+        return self.nodes[0].record
+
+    @property
+    def loaders(self) -> list[dict[str, Any]]:
+        """The last description of each, by rank."""
+        latest = {(line["rank"], line["name"]): line for n in self.nodes for line in n.loaders}
+        return sorted(latest.values(), key=lambda line: line["rank"])
+
+    @property
+    def versions(self) -> dict[str, str]:
+        versions = {"feedline": self.record.feedline_version}
+        for line in reversed(self.loaders):
+            versions |= {str(name): str(version) for name, version in line["versions"].items()}
+        return versions
+
+    def _manifest(self) -> dict[str, Any]:
+        record, roles = self.record, {each.loader: each.role for each in self.data}
+        hosts = [host.to_json(node.host) for node in self.nodes]
+        statuses = [node.record.exit_status for node in self.nodes]
+        return {
+            "command": record.command,
+            "settings": record.settings,
+            "mode": "data_only" if record.data_only else "replay" if record.replay else "ordinary",
+            "warmup": record.warmup,
+            "seed": record.seed,
+            "exit_status": None if None in statuses else max(filter(None, statuses), default=0),
+            "git": asdict(record.git),
+            "versions": self.versions,
+            "hosts": hosts,
+            "storage": [
+                {"host": node.host.name, **storage.to_json(place)}
+                for node, places in zip(self.nodes, self.storage, strict=True)
+                for place in places
+            ]
+            or None,
+            "network": [{"host": each["name"], **each["network"]} for each in hosts],
+            "loaders": [
+                {
+                    "name": each["name"],
+                    "rank": each["rank"],
+                    "role": roles.get(each["name"], "other"),
+                }
+                | each["settings"]
+                for each in self.loaders
+            ],
+            "data": [asdict(each) for each in self.data] or None,
+        }
 
     def to_json(self) -> dict[str, Any]:
-        record, account = self.record, self.account
-        versions = self.loaders[0]["versions"] if self.loaders else {}
+        account = self.account
         content: dict[str, Any] = {
             "format": FORMAT,
-            "manifest": {
-                "command": record.command,
-                "settings": record.settings,
-                "warmup": record.warmup,
-                "seed": record.seed,
-                "exit_status": record.exit_status,
-                "git": asdict(record.git),
-                "versions": {"feedline": record.feedline_version, **versions},
-                "hosts": [{"name": record.host, "usable_cores": record.usable_cores}],
-                "storage": None,
-                "network": None,
-                "loaders": [
-                    {"name": each["name"], "rank": each["rank"], **each["settings"]}
-                    for each in self.loaders
-                ],
-                "data": None,
-            },
+            "manifest": self._manifest(),
             "workload": asdict(self.workload),
             "metrics": asdict(self.metrics),
             "findings": [asdict(finding) for finding in self.findings],
@@ -80,89 +104,71 @@ class Summary:
                 "fallbacks": [asdict(each) for each in account.fallbacks] if account else [],
             },
             "warnings": self.warnings,
+            "notes": self.notes,
         }
-        content["not_measured"] = {
-            f"{section}.{key}": self._why_null(f"{section}.{key}")
-            for section in ("manifest", "workload", "metrics", "acceleration")
-            for key, value in content[section].items()
-            if value is None and key != "seed"
-        }
+        if len(workers := content["metrics"]["workers"]) > _MOST_WORKERS_WITH_SERIES:
+            for counter in (each for w in workers for each in (w["resources"] or {}).values()):
+                if isinstance(counter, dict) and "series" in counter:
+                    counter["series"] = {"at_s": [], "values": []}
+        content["not_measured"] = unknowns.explain(content)
         return content
 
-    def _why_null(self, key: str) -> str:
-        if key in _NOT_COLLECTED:
-            return "This version of Feedline does not collect it."
-        if key == "manifest.exit_status":
-            return "The command is still running, or Feedline was killed."
-        if key.startswith("acceleration."):
-            off = self.record.settings["accelerate"] == "off"
-            return "Acceleration was off." if off else "No image file was decoded through Pillow."
-        if self.metrics.steps == 0:
-            return "No step was measured."
-        if not self.metrics.pipeline_is_estimate:
-            return "--data-only runs no model."
-        if key.endswith("wait_fraction"):
-            return "Batches are taken on a background thread, whose wait is not the trainer's."
-        return "No batch was made during the measured steps. Measure more steps."
+
+def _resources(node: Node, ranks: Sequence[_core.RankMetrics]) -> Resources | None:
+    edges = [edge for rank in ranks for edge in rank.edges_ns]
+    try:
+        return read_resources(
+            node.folder.samples, *((min(edges), max(edges)) if edges else _WHOLE_RUN_NS)
+        )
+    except StorageError as error:
+        node.problems.append(str(error).rstrip("."))
+        return None
 
 
-def _workload(ranks: list[_core.RankMetrics]) -> Workload:
-    if not ranks or not all(rank.batches for rank in ranks):
-        return Workload()
-    first = ranks[0]
-    accumulation = max(round(first.batches / first.steps), 1)
-    return Workload(
-        step="optimizer step" if first.optimizer else "batch",
-        world_size=len(ranks),
-        batch_size_per_device=first.largest_batch,
-        accumulation_steps=accumulation,
-        global_batch_size=sum(rank.largest_batch for rank in ranks) * accumulation,
-        includes_compute=first.optimizer,
+def _summarise(nodes: list[Node], overrides: Overrides, into: RunFolder) -> Summary:
+    record = nodes[0].record
+    run = _core.Run([node.folder.raw for node in nodes])
+    measured = run.measure(
+        record.warmup,
+        record.steps,
+        overrides.values.get("loader"),
+        overrides.batches_per_step(record.data_only),
+    )
+    ranks, places, contexts = measured.ranks, [], []
+    for number, (node, clock) in enumerate(zip(nodes, run.nodes, strict=True)):
+        own = [rank for rank in ranks if rank.node == number]
+        files = data.files_seen(loader for rank in own for loader in rank.loaders)
+        places.append(storage.storage_under(files, node.host.mounts))
+        counted = data.devices_count(each.mount.file_system for each in places[-1] if each.mount)
+        contexts.append(Context(clock, _resources(node, own), counted))
+
+    workload, scale = infer(ranks, [line for node in nodes for line in node.setups], overrides)
+    metrics = combine(measured, nodes, contexts, scale)
+    experiments = nodes[0].folder.read_experiments()
+    hosts = [node.host.name.encode(errors="replace").decode() for node in nodes]
+    return Summary(
+        nodes=nodes,
+        storage=places,
+        data=data.describe(ranks, [line for node in nodes for line in node.loaders]),
+        workload=workload,
+        metrics=metrics,
+        findings=findings.find(metrics, experiments),
+        experiments=experiments,
+        account=read_account(*(node.folder.raw for node in nodes)),
+        warnings=list(caveats.warnings(nodes, run, measured, metrics, workload, overrides)),
+        notes=list(caveats.notes(run.nodes, run.write_trace(hosts, into.trace))),
     )
 
 
-def _warnings(record: RunRecord, measured: _core.Metrics, steps: int) -> Iterator[str]:
-    if record.exit_status:
-        yield f"The command failed with exit status {record.exit_status}."
-    seen = min((rank.steps_seen for rank in measured.ranks), default=0)
-    if seen == 0:
-        yield (
-            "The command took no batch from a torch DataLoader, so nothing was measured. "
-            "If it does use one, check that it keeps PYTHONPATH and runs Python without -I or -E."
-        )
-    elif steps == 0:
-        yield f"The job ended after {seen} steps, within the warm-up. Lower --warmup."
-    elif record.steps is not None and steps < record.steps:
-        yield f"The job ended after {steps} of the {record.steps} steps asked for."
-    if measured.repeated_ranks:
-        yield "Several processes had the same rank. Only the one with the most steps is reported."
-    if measured.dropped_events:
-        yield f"{measured.dropped_events} late events found the disk or their log full."
-
-
-def build(folder: RunFolder) -> Summary:
-    """Also writes the summary and the trace into `folder`."""
-    record = folder.read_record()
+def build(
+    *folders: RunFolder, overrides: Overrides | None = None, into: RunFolder | None = None
+) -> Summary:
+    """Takes a folder for each node. Writes the summary and the trace `into` one, or the first."""
+    nodes, into = open_nodes(folders), into or folders[0]
+    overrides = Overrides({**nodes[0].record.workload, **(overrides.values if overrides else {})})
     try:
-        run = _core.Run(folder.raw)
-        measured = run.measure(record.warmup, record.steps)
-        metrics = combine(measured, record)
-        experiments = folder.read_experiments()
-        summary = Summary(
-            record=record,
-            loaders=folder.read_loaders(),
-            workload=_workload(measured.ranks),
-            metrics=metrics,
-            findings=findings.find(metrics, experiments),
-            experiments=experiments,
-            account=read_account(folder.raw),
-            warnings=[
-                *_warnings(record, measured, metrics.steps),
-                *(f"Left out: {problem}." for problem in run.unreadable),
-            ],
-        )
-        write_json(folder.summary, summary.to_json())
-        run.write_trace(folder.trace)
+        summary = _summarise(nodes, overrides, into)
     except _core.StorageError as error:
         raise StorageError(f"Cannot use {error}. Check the disk and the permissions.") from None
+    write_json(into.summary, summary.to_json())
     return summary

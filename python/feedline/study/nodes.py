@@ -1,0 +1,69 @@
+"""Opens the run folders of a job's nodes, and checks that they are of one job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from feedline.errors import Error
+from feedline.study.manifest import host
+from feedline.study.run_folder import RunFolder, RunRecord, read_versioned
+
+
+@dataclass(frozen=True)
+class Node:
+    folder: RunFolder
+    record: RunRecord
+    host: host.Host
+    loaders: list[dict[str, Any]]
+    setups: list[dict[str, Any]]
+    # What could not be read.
+    problems: list[str]
+
+
+def _open(folder: RunFolder) -> Node:
+    record = folder.read_record()
+    machine, problems = host.Host(record.host, record.usable_cores, record.usable_cores), []
+    try:
+        if folder.host.exists():
+            machine = host.from_json(read_versioned(folder.host))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        problems.append(f"{folder.host} is damaged ({error})")
+    try:
+        loaders, setups = folder.read_lines("loaders"), folder.read_lines("setup")
+    except OSError as error:
+        loaders, setups = [], []
+        problems.append(f"{error.filename}: {error.strerror}")
+    return Node(folder, record, machine, loaders, setups, problems)
+
+
+def _options(record: RunRecord) -> dict[str, object]:
+    return {
+        "--warmup": record.warmup,
+        "--steps": record.steps,
+        "--data-only": record.data_only,
+        "--replay": record.replay,
+        "--workload": record.workload,
+        "accelerate": record.settings["accelerate"],
+    }
+
+
+def open_nodes(folders: Sequence[RunFolder]) -> list[Node]:
+    nodes = [_open(folder) for folder in folders]
+    first = nodes[0]
+    seen: dict[object, Node] = {}
+    for node in nodes:
+        both = f"{first.folder.path} and {node.folder.path}"
+        for option, value in _options(node.record).items():
+            if value != _options(first.record)[option]:
+                raise Error(f"{both} differ in {option}. Name the folders of one job's nodes.")
+        if seen.setdefault(node.folder.path.resolve(), node) is not node:
+            raise Error(f"{node.folder.path} is named twice. Name each node's folder once.")
+        # Ranks may move between nodes when a job restarts, so only the last ones count.
+        if lines := node.setups or node.loaders:
+            rank = lines[-1]["rank"]
+            if (other := seen.setdefault(rank, node)) is not node:
+                raise Error(
+                    f"{other.folder.path} and {node.folder.path} both hold rank {rank}, so they "
+                    "are two runs. Name the folders of one job's nodes, or report each by itself."
+                )
+    return nodes

@@ -1,0 +1,141 @@
+"""How the summary states the work behind batches: stages, lines, slow samples and reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from feedline import _core
+from feedline.study.distribution import Distribution
+
+_MOST_LINES = 10
+_DELIVERING = ("hand_over", "pin", "transfer")
+# The kernel counts the messages between a worker and its trainer as reads too.
+_MESSAGE_BYTES_A_BATCH = 4096
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    # "make" for what a fetch does, and "deliver" for the batch's way to the device.
+    phase: str
+    self_s: float
+    # Of the time in all stages of its phase.
+    share: float
+    s_per_sample: float | None
+    calls: int
+    call_s: Distribution | None
+
+
+@dataclass(frozen=True)
+class Line:
+    line: str
+    stage: str
+    self_s: float
+    s_per_sample: float | None
+
+
+@dataclass(frozen=True)
+class SlowSample:
+    name: str
+    duration_s: float
+    pid: int
+
+
+@dataclass(frozen=True)
+class Reads:
+    bytes: int
+    operations: int
+    latency_s: Distribution | None
+
+
+@dataclass(frozen=True)
+class StorageUse:
+    bytes: int
+    bytes_per_s: float
+    bytes_per_sample: float | None
+    files: Reads
+    # Each is None if nothing was read that way.
+    network: Reads | None
+    pipes: Reads | None
+    read_calls: int | None
+    device_bytes: int | None
+    page_cache_fraction: float | None
+
+
+def merged(works: Iterable[_core.Work]) -> _core.Work:
+    total = _core.Work()
+    for work in works:
+        total.merge(work)
+    return total
+
+
+def _per(amount: float, samples: float) -> float | None:
+    return amount / samples if samples else None
+
+
+def _phase(stage: str) -> str:
+    return "deliver" if stage.partition(":")[0] in _DELIVERING else "make"
+
+
+def stages(work: _core.Work, made: float, delivered: float) -> list[Stage]:
+    """The costliest of each phase first. The numbers are of samples."""
+    found = {name: stage.self_s for name, stage in work.stages.items() if stage.self_s.sum > 0}
+    totals_s = {"make": 0.0, "deliver": 0.0}
+    for name, times in found.items():
+        totals_s[_phase(name)] += times.sum
+    listed = [
+        Stage(
+            name=name,
+            phase=(phase := _phase(name)),
+            self_s=times.sum,
+            share=min(times.sum / totals_s[phase], 1),
+            s_per_sample=_per(times.sum, made if phase == "make" or "send" in name else delivered),
+            calls=times.count,
+            call_s=Distribution.of(times),
+        )
+        for name, times in found.items()
+    ]
+    return sorted(listed, key=lambda stage: (stage.phase != "make", -stage.self_s))
+
+
+def lines(work: _core.Work, made: float) -> list[Line]:
+    costliest = sorted(work.lines(), key=lambda item: -item[1])[:_MOST_LINES]
+    return [Line(line, stage, time_s, _per(time_s, made)) for (stage, line), time_s in costliest]
+
+
+def slowest(work: _core.Work) -> list[SlowSample]:
+    return [SlowSample(each.name, each.duration_s, each.pid) for each in work.slowest]
+
+
+def _reads(work: _core.Work, stage: str) -> Reads | None:
+    if (found := work.stages.get(stage)) is None:
+        return None
+    return Reads(round(found.amount), found.self_s.count, Distribution.of(found.self_s))
+
+
+def storage(
+    work: _core.Work, made: float, duration_s: float, devices_count: bool
+) -> StorageUse | None:
+    """`devices_count` is whether the kernel counts what it fetches for the data's file systems."""
+    if not work.batch_s.count or not duration_s:
+        return None
+    counted = {name: round(values.sum) for name, values in work.facts.items()}
+    files = _reads(work, "read") or Reads(0, 0, None)
+    network, pipes = _reads(work, "read:network"), _reads(work, "read:pipe")
+    # Libraries that read by themselves show only in the kernel's count, which streams would swell.
+    untimed = counted.get("read bytes", 0) - files.bytes
+    if not network and not pipes and untimed > _MESSAGE_BYTES_A_BATCH * work.batch_s.count:
+        files = Reads(files.bytes + untimed, files.operations, files.latency_s)
+    total = sum(reads.bytes for reads in (files, network, pipes) if reads)
+    device = counted.get("device bytes") if devices_count else None
+    cached = None if device is None or not files.bytes else max(1 - device / files.bytes, 0)
+    return StorageUse(
+        bytes=total,
+        bytes_per_s=total / duration_s,
+        bytes_per_sample=_per(total, made),
+        files=files,
+        network=network,
+        pipes=pipes,
+        read_calls=counted.get("read calls"),
+        device_bytes=device,
+        page_cache_fraction=cached,
+    )

@@ -1,0 +1,140 @@
+// Samples the lines of the user's code, in the threads that are making a batch.
+#include "bindings/lines.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <pthread.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "bindings/bindings.h"
+#include "bindings/stack_reader.h"
+#include "record/recorder.h"
+
+namespace feedline::bindings {
+namespace {
+
+// Waking costs the job more than reading does, so looks are rare while they find little.
+constexpr double kBusyIntervalNs = 4e6;
+constexpr double kQuietIntervalNs = 16e6;
+constexpr size_t kMostLabels = 4096;
+
+// A place for one thread that makes a batch.
+struct Seat {
+  std::atomic<const PyThreadState*> state = nullptr;
+  std::atomic<uint32_t> thread = 0;
+  std::atomic<int> depth = 0;
+};
+
+// Seats are taken and left under the GIL.
+std::array<Seat, 16> seats;
+bool looking = false;
+thread_local Seat* own_seat = nullptr;
+
+void forget_parent() {
+  for (Seat& seat : seats) seat.state = nullptr;
+  looking = false;
+  own_seat = nullptr;
+}
+
+class Looker {
+ public:
+  explicit Looker(const Authors& authors) : reader_(authors) {}
+
+  void run() {
+    // Uneven intervals, so that the looks cannot fall into step with the samples.
+    std::minstd_rand random(static_cast<uint32_t>(record::now_ns()));
+    std::uniform_real_distribution spread(0.5, 1.5);
+    double found_lately = 1;
+    while (record::recording(record::Kind::kLine)) {
+      const double mean_ns = found_lately > 0.25 ? kBusyIntervalNs : kQuietIntervalNs;
+      const auto interval_ns = static_cast<int64_t>(mean_ns * spread(random));
+      std::this_thread::sleep_for(std::chrono::nanoseconds(interval_ns));
+      bool found = false;
+      for (const Seat& seat : seats) found |= look(seat, static_cast<int64_t>(mean_ns));
+      found_lately += ((found ? 1 : 0) - found_lately) / 32;
+    }
+  }
+
+ private:
+  bool look(const Seat& seat, int64_t weight_ns) {
+    const PyThreadState* const state = seat.state;
+    if (state == nullptr || seat.depth > 0) return false;
+    const int64_t time_ns = record::now_ns();
+    const std::string line = reader_.user_line(state);
+    if (!line.empty() && !labels_.contains(line) && labels_.size() < kMostLabels) {
+      labels_[line] = record::emit_text(line);
+    }
+    const auto label = labels_.find(line);
+    record::emit({.start_ns = time_ns - weight_ns,
+                  .end_ns = time_ns,
+                  .value = label == labels_.end() ? 0 : label->second,
+                  .thread = seat.thread,
+                  .kind = record::Kind::kLine});
+    return !line.empty();
+  }
+
+  StackReader reader_;
+  std::unordered_map<std::string, uint64_t> labels_;
+};
+
+// The thread takes none of the job's signals, and ends with the process.
+void start_looking(const Authors& authors) {
+  static const int registered = pthread_atfork(nullptr, nullptr, forget_parent);
+  (void)registered;
+  looking = true;
+  if (!StackReader::works()) throw std::runtime_error("this Python's stack cannot be read");
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
+      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+  std::thread([authors] {
+    pthread_setname_np(pthread_self(), "feedline");
+    try {
+      Looker(authors).run();
+    } catch (const std::exception&) {
+      return;  // Out of memory. The job goes on without its lines.
+    }
+  }).detach();
+}
+
+void take_seat() {
+  for (Seat& seat : seats) {
+    if (own_seat != nullptr || seat.state != nullptr) continue;
+    seat.thread = record::thread_id();
+    seat.depth = 0;
+    seat.state = PyThreadState_Get();
+    own_seat = &seat;
+  }
+}
+
+void leave_seat() {
+  if (own_seat != nullptr) std::exchange(own_seat, nullptr)->state = nullptr;
+}
+
+}  // namespace
+
+std::atomic<int>& library_depth() {
+  thread_local std::atomic<int> unwatched = 0;
+  return own_seat != nullptr ? own_seat->depth : unwatched;
+}
+
+void bind_lines(nb::module_& module) {
+  using nb::literals::operator""_a;
+  module.def(
+      "start_sampling_lines",
+      [](std::string own, std::string standard, std::vector<std::string> libraries) {
+        if (!looking) start_looking({std::move(own), std::move(standard), std::move(libraries)});
+      },
+      "own_folder"_a, "standard_folder"_a, "libraries"_a);
+  module.def("watch_lines", take_seat);
+  module.def("unwatch_lines", leave_seat);
+}
+
+}  // namespace feedline::bindings
