@@ -60,6 +60,8 @@ bench: build
 	$(BIN)/python benchmarks/load_image.py "$(DATA)"
 	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
 	$(BIN)/python benchmarks/run.py "$(DATA)"
+	$(BIN)/python benchmarks/overhead.py "$(DATA)"
+	$(BIN)/python benchmarks/analysis.py "$(DATA)"
 
 # DATA, if given, is a folder of small images to start from.
 fuzz: $(VENV)/.tools

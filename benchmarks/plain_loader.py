@@ -18,7 +18,9 @@ def main() -> None:
     parser.add_argument("recipe", choices=RECIPES)
     parser.add_argument("--workers", type=int, required=True)
     parser.add_argument("--batch-size", type=int, required=True)
-    parser.add_argument("--samples", type=int, required=True)
+    parser.add_argument(
+        "--samples", type=int, help="without it: write a dot for each batch, forever"
+    )
     arguments = parser.parse_args()
 
     torch.manual_seed(0)
@@ -40,6 +42,9 @@ def main() -> None:
         return float(count / (time.perf_counter() - start))
 
     take(WARMUP_SAMPLES)
+    while arguments.samples is None:
+        next(batches)
+        print(end=".", flush=True)
     print(take(arguments.samples))
 
 

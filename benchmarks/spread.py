@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from feedline import _core
 
 
-def ratio(numerators: Sequence[float], denominators: Sequence[float]) -> str:
+def ratio(numerators: Sequence[float], denominators: Sequence[float], digits: int = 2) -> str:
     """The geometric mean over paired rounds, and its 95% interval."""
     result = _core.paired_ratio(denominators, numerators)
-    return f"{result.centre:.2f} ({result.low:.2f} to {result.high:.2f})"
+    return f"{result.centre:.{digits}f} ({result.low:.{digits}f} to {result.high:.{digits}f})"

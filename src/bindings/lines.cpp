@@ -1,6 +1,7 @@
 // Samples the lines of the user's code, in the threads that are making a batch.
 #include "bindings/lines.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <pthread.h>
@@ -13,6 +14,7 @@
 
 #include "bindings/bindings.h"
 #include "bindings/stack_reader.h"
+#include "record/line_table.h"
 #include "record/recorder.h"
 
 namespace feedline::bindings {
@@ -133,6 +135,12 @@ void bind_lines(nb::module_& module) {
         if (!looking) start_looking({std::move(own), std::move(standard), std::move(libraries)});
       },
       "own_folder"_a, "standard_folder"_a, "libraries"_a);
+  module.def(
+      "line_at",
+      [](nb::handle table, int first_line, size_t offset) {
+        return record::line_at(BorrowedBytes(table).bytes(), first_line, offset, PY_MINOR_VERSION);
+      },
+      "table"_a, "first_line"_a, "offset"_a);
   module.def("watch_lines", take_seat);
   module.def("unwatch_lines", leave_seat);
 }

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from commands import FEEDLINE, feedline, profile
-from feedline import _core
+from feedline import _core, watch
 
 WRAPPERS = [["run"], ["profile"]]
 
@@ -101,6 +101,11 @@ def test_a_job_without_batches_gets_nulls_and_a_reason(tmp_path):
         ("run --set accelerate -- true", "KEY=VALUE"),
         ("run --set arg.size=1 -- true", "Put {size} in the command"),
         ("profile --steps 0 -- true", "whole number of 1 or more"),
+        ("profile --workload batch_size=4 -- true", "Did you mean"),
+        ("profile --workload world_size=0 -- true", "Give a whole number"),
+        ("profile --workload step=epoch -- true", "Choose from optimizer, batch"),
+        ("profile --max-disk 12 -- true", "such as 500M or 4G"),
+        ("profile --replay --data-only -- true", "not allowed with"),
         ("report .", "has no raw/run.json"),
         ("demo --data missing", "missing is not a folder"),
         ("demo --data .", "holds no JPEG"),
@@ -126,6 +131,13 @@ def test_a_record_that_cannot_be_trusted_is_refused(tmp_path, change, message):
     path = tmp_path / "raw" / "run.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     assert message in feedline("report", tmp_path, status=2).stderr
+
+
+def test_watch_gives_the_loader_itself_when_nothing_profiles():
+    loader = [1, 2]
+    assert watch(loader, name="mine", batch_size=2) is loader
+    with pytest.raises(ValueError, match="batch_size"):
+        watch(loader, batch_size=0)
 
 
 def test_the_module_exports_only_its_entry_point():

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <random>
 #include <thread>
 
+#include "record/line_table.h"
 #include "record/log_reader.h"
 #include "record/recorder.h"
 #include "record/tally.h"
@@ -65,7 +67,6 @@ TEST(Log, AFileThatCannotGrowCostsEventsAndNotTheProcess) {
   const ScratchFolder folder;
   const pid_t child = in_child([&] {
     const rlimit limit{100000, 100000};
-    (void)std::signal(SIGXFSZ, SIG_IGN);
     ::setrlimit(RLIMIT_FSIZE, &limit);
     LogWriter writer(folder.path() / "a");
     for (int i = 0; i < 9000; ++i) writer.append({.kind = Kind::kRead});
@@ -74,6 +75,63 @@ TEST(Log, AFileThatCannotGrowCostsEventsAndNotTheProcess) {
   const LogReader log(folder.path() / "a");
   EXPECT_GT(log.header().dropped, 0U);
   EXPECT_EQ(whole_events(log) + log.header().dropped, 9000U);
+}
+
+TEST(Log, TextsOfAnyLengthComeBack) {
+  const ScratchFolder folder;
+  LogWriter writer(folder.path() / "a");
+  std::vector<std::pair<uint64_t, std::string>> texts;
+  for (const size_t length : {0, 1, 23, 24, 25, 48, 1024}) {
+    const std::string text(length, static_cast<char>(0xC0 + (length % 16)));
+    texts.emplace_back(writer.append_text(text), text);
+  }
+  const uint64_t cut = writer.append_text(std::string(5000, 'x'));
+  const LogReader log(folder.path() / "a");
+  for (const auto& [number, text] : texts) EXPECT_EQ(log.text(number), text);
+  EXPECT_EQ(log.text(cut).size(), kLongestText);
+  EXPECT_EQ(log.text(cut + 1), "");
+  EXPECT_EQ(whole_events(log), 0);
+}
+
+TEST(Budget, ProcessesTogetherGiveUpSamplesAndThenBatches) {
+  constexpr size_t kLimitBytes = size_t{8} << 20;
+  const ScratchFolder folder;
+  Budget::create(folder.path(), kLimitBytes);
+  for (int process = 0; process < 40; ++process) {
+    ASSERT_EQ(status_of(in_child([&] {
+                start(folder.path());
+                for (int i = 0; i < 20000; ++i)
+                  emit(i % 2 == 0 ? Kind::kDecode : Kind::kFetch, 0, now_ns());
+              })),
+              0);
+  }
+  const auto budget = Budget::open(folder.path(), false);
+  const int64_t samples_ns = budget->ended_ns(Tier::kSamples).value_or(0);
+  EXPECT_GT(samples_ns, 0);
+  EXPECT_GT(budget->ended_ns(Tier::kBatches).value_or(0), samples_ns);
+  size_t bytes = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    if (entry.path().extension() != ".events") continue;
+    bytes += entry.file_size();
+    const LogReader log(entry.path());
+    for (const Event& event : log.events())
+      ASSERT_TRUE(event.kind != Kind::kDecode || event.end_ns <= samples_ns);
+  }
+  EXPECT_LE(bytes, kLimitBytes);
+  EXPECT_GT(bytes, kLimitBytes * 3 / 4);
+}
+
+// Real tables are held against Python's own reading of them in tests/hooks/test_lines.py.
+TEST(LineTable, AnyBytesAreSafe) {
+  std::minstd_rand random(3);
+  int found = 0;
+  for (int round = 0; round < 20000; ++round) {
+    std::vector<uint8_t> table(random() % 40);
+    for (uint8_t& byte : table) byte = static_cast<uint8_t>(random());
+    found += line_at(table, static_cast<int>(random()), random() % 200, 10 + (round % 2)) ? 1 : 0;
+  }
+  EXPECT_GT(found, 5000);
+  EXPECT_LT(found, 20000);
 }
 
 TEST(Recorder, AForkedChildHasItsOwnLogWhichOutlivesAKill) {

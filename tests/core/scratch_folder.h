@@ -20,8 +20,10 @@ class ScratchFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
+  static inline int made = 0;
   std::filesystem::path path_ =
-      std::filesystem::temp_directory_path() / ("feedline-test-" + std::to_string(::getpid()));
+      std::filesystem::temp_directory_path() /
+      ("feedline-test-" + std::to_string(::getpid()) + "-" + std::to_string(++made));
 };
 
 }  // namespace feedline
