@@ -22,6 +22,13 @@ from feedline.redact import redact_command, redact_text
         ["pipe:curl -H 'Authorization: Bearer s3cr3t' https://example.com"],
         ["--config", '{"token": "s3cr3t"}'],
         ["hf_s3cr3ts3cr3ts3cr3t"],
+        ["--hf-key", "s3cr3t", "--openai-key=s3cr3t", "--api_keys", "s3cr3t"],
+        ["env", "HF_TOKEN_READ=s3cr3t"],
+        ["--opts", "WANDB.API_KEY", "s3cr3t"],
+        ["wandb", "login", "--relogin", "s3cr3t"],
+        ["sh", "-c", "wandb login s3cr3t && python a.py"],
+        ["--notify=https://hooks.slack.com/services/T0/B0/s3cr3t"],
+        ["https://example.com/a.tar?s3cr3t"],
         ["/usr/bin/curl", "-u", "me:s3cr3t", "https://example.com"],
     ],
 )
@@ -34,6 +41,7 @@ def test_secrets_are_hidden(command):
 def test_ordinary_arguments_are_kept():
     command = ["--tokenizer", "gpt2", "--max-tokens=77", "--csv-img-key", "path", "--lr", "1e-3"]
     command += ["s3://bucket/a-{00..99}.tar", "--keys", "a", "task-name-that-is-very-long"]
+    command += ["--pad-token-id", "0", "--token-dropout=0.1", "s3://bucket/v1.0-??.tar"]
     assert redact_command(command) == command
 
 

@@ -17,6 +17,14 @@ _KEY_KINDS = (
     *("api", "access", "private", "account", "auth", "wandb", "license", "subscription"),
     *("encryption", "customer", "session", "signing", "shared"),
 )
+# A key of these is a column or a field.
+_DATA_KINDS = (
+    *("img", "image", "video", "audio", "text", "txt", "caption", "label", "class", "target"),
+    *("input", "output", "data", "sample", "id", "path", "url", "sort", "group", "split", "cache"),
+    *("metric", "monitor", "model", "state", "checkpoint", "ckpt", "primary", "column", "json"),
+)
+# Services whose address is itself the secret.
+_WEBHOOK = r"(hooks\.slack\.com/|/api/webhooks/|\.webhook\.office\.com/|/bot(?=\d+:))[^\s\"']+"
 
 _PREFIX = r"hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox|A[KS]IA|AIza|ya29\.|eyJ|wandb_v1_|nvapi-"
 _SHAPE = (
@@ -60,16 +68,35 @@ def _is_secret_name(name: str) -> bool:
     words = name.replace("_", "-").replace(".", "-")
     if words.rpartition("-")[2] in _SECRET_LAST_WORDS:
         return True
+    # As in HF_TOKEN_READ, but not --token-dropout or --pad-token-id.
+    if (
+        words.partition("-token-")[0].rpartition("-")[2] in ("hf", "hub", *_KEY_KINDS)
+        and "-token-" in words
+    ):
+        return True
+    if words.endswith("keys"):
+        return words.removesuffix("keys").rstrip("-").endswith(_KEY_KINDS)
     if not (words := words.removesuffix("-id")).endswith("key"):
         return False
     before = name[: len(words) - len("key")]
+    if before.endswith("-") and before.rstrip("-").rpartition("-")[2] not in _DATA_KINDS:
+        return True
     return not before.strip("-") or before.endswith("_") or before.rstrip("-.").endswith(_KEY_KINDS)
 
 
 def _without_query(url: re.Match[str]) -> str:
-    """A question mark with no `name=` after it is a wildcard."""
+    """A question mark in a file's name is a wildcard. After a suffix, or with `name=`, a query."""
     place, _, query = url[0].partition("?")
-    return f"{place}?{HIDDEN}" if "=" in query else url[0]
+    return (
+        f"{place}?{HIDDEN}"
+        if "=" in query
+        or (
+            query
+            and "." in place[3:].partition("/")[2].rpartition("/")[2]
+            and "." not in query[-5:]
+        )
+        else url[0]
+    )
 
 
 def _without_client_secrets(command: re.Match[str]) -> str:
@@ -122,6 +149,10 @@ def redact_text(text: str) -> str:
     if "@" in text:
         text = _compiled(_USERINFO).sub(f"://{HIDDEN}@", text)
         text = _compiled(_BARE_USERINFO).sub(rf"\1{HIDDEN}@", text)
+    if "://" in text:
+        text = _compiled(_WEBHOOK).sub(rf"\1{HIDDEN}", text)
+    if "wandb login" in text:
+        text = _compiled(r"(wandb login(?: +--\S+)* +)[^-\s]\S*").sub(rf"\1{HIDDEN}", text)
     if "?" in text:
         text = _compiled(_URL).sub(_without_query, text)
     if any(client in text for client in _CLIENT_FLAGS):
@@ -134,12 +165,15 @@ def redact_value(name: str, value: str) -> str:
 
 
 def redact_command(command: Sequence[str]) -> list[str]:
-    words, flags = [], None
+    words: list[str] = []
+    flags: str | None = None
     for before, word in zip(["", *command], command, strict=False):
         name, equals, value = word.partition("=")
-        if (before.startswith("-") and _is_secret_name(before)) or (
-            flags and _compiled(flags).fullmatch(before)
-        ):
+        # yacs takes its options as NAME VALUE.
+        is_option = before.startswith("-") or before.isupper()
+        logs_in = "wandb" in command and "login" in words and not word.startswith("-")
+        after_flag = flags and _compiled(flags).fullmatch(before)
+        if (is_option and _is_secret_name(before)) or after_flag or logs_in:
             words.append(HIDDEN)
         elif equals and value and _is_secret_name(name):
             words.append(f"{name}={HIDDEN}")

@@ -1,6 +1,6 @@
 #include "analysis/deliveries.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "analysis/run.h"
 #include "base/digest.h"
@@ -44,12 +44,12 @@ std::optional<Waiting> measure_waiting(const record::LogReader& log, const Steps
   waiting.by_period_s.resize(window.periods());
   bool on_other_thread = false;
   bool relayed = false;
-  double other_training_s = 0;
   for (const Event& event : log.events()) {
     const bool asks = event.kind == Kind::kIterate || event.kind == Kind::kWait;
     if ((!asks && event.kind != Kind::kRelay) || !is_whole(event) || !window.covers(event.end_ns)) {
       continue;
     }
+    if (asks && steps.evaluates(event.name)) continue;
     const bool of_loader = !asks || event.name == steps.loader;
     if (event.thread != steps.thread) {
       on_other_thread |= of_loader && delivers(event);
@@ -60,12 +60,10 @@ std::optional<Waiting> measure_waiting(const record::LogReader& log, const Steps
     waiting.total_s += each_s;
     waiting.by_period_s[window.period_of(event.end_ns)] += each_s;
     if (!of_loader) waiting.other_loaders_s += each_s;
-    if (!of_loader && !steps.evaluates(event.name)) other_training_s += each_s;
   }
   if (!on_other_thread || relayed) return waiting;
   // What the trainer itself takes batches from must be a wrapper around that thread.
-  waiting.other_loaders_s = std::max(waiting.other_loaders_s - other_training_s, 0.0);
-  return other_training_s > 0 ? std::optional(waiting) : std::nullopt;
+  return std::exchange(waiting.other_loaders_s, 0) > 0 ? std::optional(waiting) : std::nullopt;
 }
 
 // A batch's digest is taken just after its delivery, so the delivery decides whether it counts.

@@ -26,7 +26,7 @@ struct Deliveries {
 Deliveries measure_deliveries(const record::LogReader& log, record::Name loader,
                               const Window& window);
 
-// The time that the thread which steps spends waiting for any loader.
+// The time that the thread which steps spends waiting for loaders that are no evaluation.
 struct Waiting {
   double total_s = 0;
   double other_loaders_s = 0;

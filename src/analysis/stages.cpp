@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -157,8 +158,9 @@ class Walk {
   void count_batch(const Event& event, bool counts) {
     const Window& window = scope_.window;
     if (window.overlap_ns(event.start_ns, event.end_ns) > 0) {
-      size_t period = window.period_of(std::min(event.end_ns, window.to_ns())) + 1;
-      while (period-- > 0 && window.edges_ns[period + 1] > event.start_ns) {
+      const size_t last = window.period_of(std::min(event.end_ns, window.to_ns()));
+      const size_t first = window.period_of(std::max(event.start_ns, window.from_ns()) + 1);
+      for (size_t period = first; period <= last; ++period) {
         work_.busy_s_by_period[period] +=
             seconds(std::min(event.end_ns, window.edges_ns[period + 1]) -
                     std::max(event.start_ns, window.edges_ns[period]));
@@ -200,10 +202,10 @@ class Walk {
   // thread, a little out of turn, so it must close nothing.
   void visit_remark(const Event& event) {
     Thread& thread = threads_[event.thread];
-    const auto around =
-        std::find_if(thread.open.rbegin(), thread.open.rend(),
-                     [&](const Span& each) { return each.start_ns <= event.end_ns; });
-    const Span span = around != thread.open.rend() ? *around : surroundings(event);
+    const auto inside_out = thread.open | std::views::reverse;
+    const auto around = std::ranges::find_if(
+        inside_out, [&](const Span& each) { return each.start_ns <= event.end_ns; });
+    const Span span = around != inside_out.end() ? *around : surroundings(event);
     if (!((event.flags & record::kLasting) != 0 ? span.belongs : span.counts)) return;
     if (event.kind == Kind::kLine) {
       if (span.tallied == nullptr) return;

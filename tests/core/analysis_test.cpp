@@ -109,8 +109,8 @@ TEST(Metrics, FollowFromKnownEvents) {
   EXPECT_EQ(loader.deliveries.samples.sum(), 40);
   EXPECT_EQ(rank.digests.value_or(DigestChain{}).batches, 7U);
   EXPECT_EQ(rank.edges_ns.back() - rank.edges_ns.front(), 500000000);
-  EXPECT_NEAR(rank.waiting.value_or(Waiting{}).total_s, 0.25, 1e-9);
-  EXPECT_NEAR(rank.waiting.value_or(Waiting{}).other_loaders_s, 0.05, 1e-9);
+  EXPECT_NEAR(rank.waiting.value_or(Waiting{}).total_s, 0.2, 1e-9);
+  EXPECT_EQ(rank.waiting.value_or(Waiting{}).other_loaders_s, 0);
   EXPECT_NEAR(metrics.step_time_s.value_or(Quantiles{}).p99, 0.1, 1e-9);
   expect_parts(rank, {{"data_wait", 40},
                       {"transfer", 2},

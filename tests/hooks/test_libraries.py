@@ -114,8 +114,10 @@ def test_webdataset_from_a_file_and_from_a_pipe(report, folder, profiled):
         assert {"read:tar", "decode:webdataset", "decode"} <= set(stages_of(summary))
         assert summary["workload"]["batch_size_per_device"] == 2
         assert medians(summary, "stored")["images_per_sample"] == 1
-        assert summary["metrics"]["storage"][way]["bytes"] == pytest.approx(size, rel=0.1)
+        assert summary["metrics"]["storage"][way]["bytes"] == summary["metrics"]["storage"]["bytes"]
+        assert summary["metrics"]["storage"]["bytes"] == pytest.approx(size, rel=0.1)
         assert summary["metrics"]["slowest_samples"][0]["name"].startswith("key 0")
+    assert from_pipe["metrics"]["storage"]["page_cache_fraction"] is None
     assert from_file["metrics"]["slowest_samples"][0]["name"].endswith("shard.tar")
     files = [path for path in (folder / "run").rglob("*") if path.is_file()]
     # A text in an event log is cut into parts, between which eight other bytes lie.

@@ -65,6 +65,8 @@ def test_accumulation_and_evaluation_do_not_pass_for_steps(planted, tmp_path):
     calls = {stage["name"]: stage["calls"] for stage in evaluation["stages"]}
     assert calls["transform:Resize"] == 3 * 15
     assert summary["metrics"]["step_parts"]["evaluation"]["s_per_step"] >= 9 * SLOW_TRANSFORM_S
+    waiting = summary["metrics"]["step_parts"]["data_wait"]["share"]
+    assert summary["metrics"]["data_wait_fraction"] == pytest.approx(waiting)
 
     def report(*values):
         options = [f"--workload={value}" for value in values]

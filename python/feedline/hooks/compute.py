@@ -38,7 +38,7 @@ class ComputeHooks:
             # Checkpointing runs backward passes inside the backward pass.
             if self._in_backward:
                 return original(tensors, *args, **kwargs)
-            self._counter.saw_backward = True
+            self._counter.backward_passes += 1
             self._gradients_done_ns, handle = 0, None
             with stepping_aside("timing the wait for gradients"):
                 handle = self._watch_gradients(tensors)

@@ -89,5 +89,8 @@ class _Replayed:
     def __iter__(self) -> "_Replayed":
         return self
 
+    def __len__(self) -> int:
+        return len(self._watch.loader)
+
     def __next__(self) -> Any:
         return self._trainer.take(self._watch, self, next)

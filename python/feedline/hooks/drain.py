@@ -1,6 +1,7 @@
 """Takes a loader's batches as fast as they come, on every rank at once, for --data-only."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +15,8 @@ from feedline.hooks.setup import Setup, process_group
 
 # How long a rank waits for the others: to reach their loaders, and to finish.
 _PATIENCE_S = 60.0
+# Some loaders never end.
+_MOST_UNSIZED_BATCHES = 1000
 
 
 class _Meeting:
@@ -65,24 +68,25 @@ def _batches(iterator: Any, again: Callable[[], Any]) -> Iterator[None]:
         iterator = again()
 
 
-def drain(iterator: Any, again: Callable[[], Any], job: Job, setup: Setup) -> NoReturn:
+def drain(
+    iterator: Any, again: Callable[[], Any], length: int | None, job: Job, setup: Setup
+) -> NoReturn:
     """For the asked steps, or else for one epoch. Then it ends the process."""
     _Meeting("start", job, setup).wait()
     if job.steps is None:
-        for _ in iterator:
-            pass
+        batches = sum(1 for _ in itertools.islice(iterator, length or _MOST_UNSIZED_BATCHES))
+        if length is None and batches == _MOST_UNSIZED_BATCHES:
+            say_once(f"the loader has no length, so --data-only ends after {batches} batches")
         _Meeting("end", job, setup).wait()
         stop.stop()
-    batches = _batches(iterator, again)
-    for _ in zip(
-        range((job.warmup + job.steps) * (job.batches_per_step or 1)), batches, strict=False
-    ):
+    endless = _batches(iterator, again)
+    for _ in itertools.islice(endless, (job.warmup + job.steps) * (job.batches_per_step or 1)):
         pass
     # A rank that stopped now would leave its cores and its storage to the slower ones. What fails
     # from here on, such as a broadcast to a rank that has gone, is past the measurement.
     end = _Meeting("end", job, setup)
     with contextlib.suppress(Exception):
         while not end.is_over():
-            next(batches)
+            next(endless)
     end.wait()
     stop.stop()

@@ -51,9 +51,14 @@ def time_calls(
         if (original := getattr(owner, name, None)) is None:
             continue
         replace(owner, name, lambda function: timed(kind, function, library, guarded))
+        # Pickle looks a function up by its module and name, and wants to find the same object.
         if isinstance(owner, type):
+            method = vars(owner)[name]
+            method.__module__, method.__qualname__ = (
+                owner.__module__,
+                f"{owner.__qualname__}.{name}",
+            )
             continue
-        # Pickle looks a function up in its own module, and wants to find the same object.
         home = sys.modules.get(getattr(original, "__module__", None) or "")
         if getattr(home, name, None) is original:
             setattr(home, name, getattr(owner, name))

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from feedline import _core
-from feedline.hooks import deaths, hand_over, libraries, reads, worker
+from feedline.hooks import deaths, hand_over, libraries, reads, stop, worker
 from feedline.hooks.imports import when_imported
 from feedline.hooks.job import Job
 from feedline.hooks.notice import stepping_aside
@@ -64,6 +64,8 @@ def install(job: Job) -> None:
     if job.folder:
         with stepping_aside("recording"):
             _core.start_recording(job.folder)
+        if job.steps is not None or job.data_only:
+            stop.install(job.folder)
     counter = StepCounter(job, Setup(job.folder))
     when_imported("torch", "profiling", lambda torch: _hook_torch(torch, job, counter))
     libraries.install()

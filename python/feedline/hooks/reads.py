@@ -38,11 +38,12 @@ def _open_timed(
 ) -> Any:
     """None for a call that is out of the ordinary, which the real open() gets."""
     binary = mode == "rb"
-    if others or named or type(buffering) is not int or buffering == 1:
+    # A descriptor is mostly a pipe, such as a subprocess's, and would pass for a file.
+    if isinstance(file, int) or others or named or type(buffering) is not int or buffering == 1:
         return None
     if (encoding, errors, newline) != (None, None, None) if binary else buffering == 0:
         return None
-    raw = _TimedFile(file if isinstance(file, int) else os.fspath(file))
+    raw = _TimedFile(os.fspath(file))
     samples.saw_file(file)
     if buffering == 0:
         return raw

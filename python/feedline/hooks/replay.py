@@ -11,10 +11,9 @@ import numpy as np
 import torch
 
 
-def _length(*candidates: Any) -> int | None:
-    for candidate in candidates:
-        with contextlib.suppress(TypeError, NotImplementedError):
-            return max(len(candidate), 1)
+def length_of(sized: Any) -> int | None:
+    with contextlib.suppress(TypeError, NotImplementedError):
+        return max(len(sized), 1)
     return None
 
 
@@ -22,7 +21,8 @@ class Replay:
     def __init__(self, batch: Any, iterator: Any, loader: Any) -> None:
         self._batch = batch
         # An epoch keeps its length, since schedules count on it.
-        self._length = _length(iterator, loader)
+        # A DataLoader's iterator knows best: timm has an endless one in a loader with a length.
+        self._length = length_of(iterator if hasattr(iterator, "_index_sampler") else loader)
         # By the cached tensor: the copy that the script was given, and that copy's version then.
         self._copies: dict[int, tuple[torch.Tensor, int]] = {}
         # Workers that fill their queues would take cores from the model.

@@ -10,7 +10,7 @@ from feedline.hooks.job import Job
 from feedline.hooks.notice import stepping_aside
 from feedline.hooks.setup import Setup
 
-# An optimizer that sits out this many steps of others has been retired.
+# An optimizer that sits out this many rounds in which others step has been retired.
 _RETIRED_AFTER = 16
 # An optimizer that has not stepped after this many extra batches is taken to be unused.
 _PATIENCE_BATCHES = 2000
@@ -20,13 +20,14 @@ class StepCounter:
     def __init__(self, job: Job, setup: Setup) -> None:
         self.setup = setup
         self.limit = None if job.steps is None else job.warmup + job.steps
-        self.has_optimizer = self.saw_backward = False
+        self.has_optimizer = False
+        self.backward_passes = 0
         self._batches_per_step = job.batches_per_step
         self._steps = 0
         self._batches: Counter[int] = Counter()
         # Of several optimizers, the first to step marks the steps.
         self._leader: weakref.ref[Any] | None = None
-        self._steps_of_others = 0
+        self._rounds_of_others: set[tuple[int, int]] = set()
 
     def count_batch(self, loader: int, wanted: bool) -> None:
         """`wanted` is false for a loader that cannot be the main one."""
@@ -46,15 +47,16 @@ class StepCounter:
         stop.enforce()
         self.has_optimizer = True
         # A rank may have no loader, and be sent its batches by another.
-        if not self._batches and not (self.saw_backward and self.setup.has_peers()):
+        if not self._batches and not (self.backward_passes and self.setup.has_peers()):
             return
         leader = self._leader() if self._leader else None
         if leader is not optimizer:
-            self._steps_of_others += 1
-            if leader is not None and self._steps_of_others <= _RETIRED_AFTER:
+            # There may be an optimizer for each parameter, and all step in one round.
+            self._rounds_of_others.add((self._batches.total(), self.backward_passes))
+            if leader is not None and len(self._rounds_of_others) <= _RETIRED_AFTER:
                 return
             self._leader = weakref.ref(optimizer)
-        self._steps_of_others = 0
+        self._rounds_of_others.clear()
         _core.mark(_core.Kind.STEP)
         self._steps += 1
         if self._steps == 1:

@@ -9,11 +9,12 @@ import torch
 from feedline import _core
 from feedline.hooks import batch, drain, hand_over, making, relay, shapes, stop, tasks
 from feedline.hooks.device import DeviceClock
+from feedline.hooks.intent import Intent
 from feedline.hooks.job import Job
 from feedline.hooks.loaders import LoaderNames, epoch_of
 from feedline.hooks.notice import stepping_aside
 from feedline.hooks.patch import intern
-from feedline.hooks.replay import Replay
+from feedline.hooks.replay import Replay, length_of
 from feedline.hooks.steps import StepCounter
 
 
@@ -26,9 +27,11 @@ class Watch:
     # False if the user named another loader as the main one.
     eligible: bool
     # These two are only for --data-only and --replay. Otherwise the loader must die when the script
-    # lets go of it. One starts the next pass, and the other has the length if no iterator has it.
-    again: Callable[[], Any] | None
-    sized: Any = None
+    # lets go of it.
+    again: Callable[[], Any] | None = None
+    loader: Any = None
+    # Whether those have taken this pass over.
+    chosen: bool = False
     # Under --replay, what is served in place of the loader's batches.
     replayed: Iterator[Any] | None = None
 
@@ -45,6 +48,7 @@ class Trainer:
         self._device = device
         self._names = LoaderNames(counter.setup)
         self._replays: dict[int, Replay] = {}
+        self._intent = Intent()
         self._draining = False
 
     def watch(
@@ -54,8 +58,9 @@ class Trainer:
         stop.enforce()
         with stepping_aside("timing a loader"):
             name = self._names.name_of(loader, name)
-            kept = again if self._job.data_only or self._job.replay else None
-            watch = Watch(intern(name), batch_size, self._job.loader in (None, name), kept)
+            watch = Watch(intern(name), batch_size, self._job.loader in (None, name))
+            if self._job.data_only or self._job.replay:
+                watch.again, watch.loader = again, loader
             self._names.begin_pass(name, watch)
             if watch.name in self._replays:
                 watch.replayed = self._replays[watch.name].epoch()
@@ -82,15 +87,14 @@ class Trainer:
     def take(self, watch: Watch, iterator: Any, get: Callable[[Any], Any]) -> Any:
         """Calls `get` with the iterator, for its next batch."""
         stop.enforce()
-        if (
-            self._job.data_only
-            and watch.again
-            and not self._draining
-            and self._feeds_training(watch)
-        ):
+        if watch.again and not watch.chosen:
+            watch.chosen = self._choose(watch)
+        if self._job.data_only and watch.again and watch.chosen and not self._draining:
             self._draining = True
             try:
-                drain.drain(iterator, watch.again, self._job, self._counter.setup)
+                drain.drain(
+                    iterator, watch.again, length_of(watch.loader), self._job, self._counter.setup
+                )
             except Exception:
                 # The script may catch this and ask again. It must not start training then.
                 self._draining = False
@@ -116,6 +120,11 @@ class Trainer:
             self._counter.count_batch(watch.name, self._feeds_training(watch))
         return delivered
 
+    def _choose(self, watch: Watch) -> bool:
+        if self._job.loader is not None:
+            return watch.eligible
+        return self._intent.is_training(self._counter.has_optimizer)
+
     def _feeds_training(self, watch: Watch) -> bool:
         if self._job.loader is not None:
             return watch.eligible
@@ -126,9 +135,9 @@ class Trainer:
         if watch.replayed is not None:
             return next(watch.replayed)
         delivered = get(iterator)
-        if not self._job.replay or not self._feeds_training(watch):
+        if not self._job.replay or not watch.chosen:
             return delivered
-        replay = self._replays[watch.name] = Replay(delivered, iterator, watch.sized)
+        replay = self._replays[watch.name] = Replay(delivered, iterator, watch.loader)
         watch.replayed = replay.epoch()
         return next(watch.replayed)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+import torch._guards
 
 from feedline import _core
 from feedline.hooks import hand_over
@@ -22,6 +23,9 @@ class _Method:
     def __get__(self, tensor: Any, owner: type | None = None) -> Any:
         method = self._original.__get__(tensor, owner)
         if type(tensor) is not torch.Tensor or not tensor.is_cpu or hand_over.thread.pinning:
+            return method
+        # torch.compile looks the method up as it traces, and must find the one that it knows.
+        if torch._guards.TracingContext.try_get() is not None:
             return method
 
         def call(*args: Any, **kwargs: Any) -> Any:

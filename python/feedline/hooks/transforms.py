@@ -63,7 +63,16 @@ class TransformHooks:
             if cls.__name__ not in ("Compose", "Transform")
             and any("__call__" in vars(base) for base in cls.__mro__)
         }
+        module_class = sys.modules["torch"].nn.Module
+
+        # Looked up at each call, because torch.fx replaces it while it traces.
+        @functools.wraps(module_class.__call__)
+        def call_module(*args: Any, **kwargs: Any) -> Any:
+            return module_class.__call__(*args, **kwargs)
+
         for cls, call in calls.items():
+            if call is module_class.__call__:
+                call = call_module
             # TorchScript compiles forward(), so replacing __call__ leaves scripting intact.
             hooked = _unless_compiling(call, timed(_core.Kind.TRANSFORM, call, cls.__name__))
             cls.__call__ = functools.wraps(call)(hooked)  # type: ignore[method-assign]

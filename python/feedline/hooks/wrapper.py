@@ -1,5 +1,6 @@
 """Follows a loader that is no DataLoader, for feedline.watch."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,6 +9,12 @@ import torch
 from feedline.hooks import dataloader, making, samples
 from feedline.hooks.patch import Function, replace
 from feedline.hooks.trainer import Trainer, Watch, is_inner
+
+# Python looks these up on the class, so a stand-in must have those that its loader has.
+_SPECIAL = (
+    *("__next__", "__len__", "__bool__", "__getitem__", "__contains__", "__reversed__"),
+    *("__call__", "__enter__", "__exit__"),
+)
 
 
 def _make_batch(iterator: "_Batches") -> Any:
@@ -26,12 +33,8 @@ def _make_batch(iterator: "_Batches") -> Any:
 
 
 class _Batches:
-    def __init__(
-        self, trainer: Trainer, watch: Watch, loader: Any, make: Callable[[], Any]
-    ) -> None:
-        self._trainer, self._watch = trainer, watch
-        watch.sized = loader if watch.again else None
-        self.real = trainer.start(watch, loader, make if watch.replayed is None else tuple)
+    def __init__(self, trainer: Trainer, watch: Watch, real: Any) -> None:
+        self._trainer, self._watch, self.real = trainer, watch, real
 
     def __iter__(self) -> "_Batches":
         return self
@@ -45,6 +48,11 @@ class _Batches:
         return getattr(vars(self).get("real"), name)
 
 
+class _SizedBatches(_Batches):
+    def __len__(self) -> int:
+        return len(self.real)
+
+
 def _iterate(
     trainer: Trainer, loader: Any, make: Callable[[], Any], batch_size: int | None, name: str | None
 ) -> Any:
@@ -52,31 +60,51 @@ def _iterate(
         return _iterate(trainer, loader, make, batch_size, name)
 
     watch = None if is_inner() else trainer.watch(loader, batch_size, again, name)
-    return make() if watch is None else _Batches(trainer, watch, loader, make)
+    if watch is None:
+        return make()
+    real = trainer.start(watch, loader, make if watch.replayed is None else lambda: loader)
+    return (_SizedBatches if hasattr(real, "__len__") else _Batches)(trainer, watch, real)
 
 
 class _Loader:
     """Passes for the loader itself, but for isinstance()."""
 
-    def __init__(self, loader: Any, iterate: Callable[[], Any]) -> None:
-        vars(self).update(_loader=loader, _iterate=iterate)
+    def __init__(self, loader: Any, start: Callable[[Callable[[], Any]], Any]) -> None:
+        vars(self).update(_feedline_loader=loader, _feedline_start=start, _feedline_pass=None)
 
     def __iter__(self) -> Any:
-        return self._iterate()
+        batches = self._feedline_start(lambda: iter(self._feedline_loader))
+        if isinstance(self._feedline_loader, Iterator):
+            vars(self)["_feedline_pass"] = batches
+        return batches
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("_loader"), name)
+        return getattr(vars(self).get("_feedline_loader"), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._loader, name, value)
+        setattr(self._feedline_loader, name, value)
 
     def __reduce__(self) -> Any:
-        return next, (iter([self._loader]),)
+        return next, (iter([self._feedline_loader]),)
 
 
-class _SizedLoader(_Loader):
-    def __len__(self) -> int:
-        return len(self._loader)
+def _next(proxy: Any) -> Any:
+    if proxy._feedline_pass is None:
+        vars(proxy)["_feedline_pass"] = proxy._feedline_start(lambda: proxy._feedline_loader)
+    return next(proxy._feedline_pass)
+
+
+def _forward(name: str) -> Function:
+    def method(proxy: Any, *args: Any) -> Any:
+        result = getattr(proxy._feedline_loader, name)(*args)
+        return proxy if result is proxy._feedline_loader else result
+
+    return _next if name == "__next__" else method
+
+
+@functools.cache
+def _proxy_class(names: tuple[str, ...]) -> type:
+    return type("Watched", (_Loader,), {name: _forward(name) for name in names})
 
 
 def wrap(trainer: Trainer, loader: Any, batch_size: int | None, name: str | None) -> Any:
@@ -84,13 +112,8 @@ def wrap(trainer: Trainer, loader: Any, batch_size: int | None, name: str | None
     if isinstance(loader, torch_types):
         return loader
     making.on_helper_threads = True
-
-    def iterate() -> Any:
-        return _iterate(trainer, loader, lambda: iter(loader), batch_size, name)
-
-    if isinstance(loader, Iterator):
-        return iterate()
-    return (_SizedLoader if hasattr(loader, "__len__") else _Loader)(loader, iterate)
+    proxy = _proxy_class(tuple(name for name in _SPECIAL if hasattr(type(loader), name)))
+    return proxy(loader, lambda make: _iterate(trainer, loader, make, batch_size, name))
 
 
 def hook_dispatcher(trainer: Trainer, module: Any) -> None:

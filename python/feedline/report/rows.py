@@ -62,7 +62,9 @@ def workload(workload: Workload) -> Rows:
 
 def rates(metrics: Metrics) -> Rows:
     if (rate := metrics.end_to_end_samples_per_s) is not None:
-        yield "End to end", f"{rate:,.0f} samples/s"
+        evaluation = metrics.step_parts["evaluation"]
+        included = evaluation and f"with evaluation for {evaluation.share:.0%} of the time"
+        yield "End to end", join(f"{rate:,.0f} samples/s", included)
     if (rate := metrics.pipeline_samples_per_s) is not None:
         how = "an estimate; --data-only measures it" if metrics.pipeline_is_estimate else "no model"
         yield "Pipeline alone", f"{rate:,.0f} samples/s ({how})"
@@ -99,7 +101,7 @@ def _queue(metrics: Metrics) -> Rows:
 
 
 def _storage(metrics: Metrics) -> Rows:
-    if (storage := metrics.storage) is None or not storage.bytes:
+    if (storage := metrics.storage) is None or not storage.bytes_per_s:
         return
     cached = storage.page_cache_fraction
     yield (

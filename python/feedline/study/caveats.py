@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from feedline import _core
 from feedline.study.metrics import Metrics
 from feedline.study.nodes import Node
-from feedline.study.overrides import Overrides
+from feedline.study.overrides import GIVEN, Overrides
 from feedline.study.workload import Workload
 
 
@@ -46,6 +46,16 @@ def warnings(
             f"Only {len(metrics.ranks)} of the job's {workload.world_size} ranks are here. "
             "To merge its nodes, run: feedline report DIR DIR..."
         )
+    steps, batches = (
+        sum(getattr(rank, key) for rank in metrics.ranks if rank.loader)
+        for key in ("steps", "batches")
+    )
+    if 2 * batches < steps:
+        yield (
+            f"The loader delivered only {batches} batches in {steps} steps, so the script uses "
+            "batches again or gets them elsewhere. Throughput counts only those delivered. To "
+            "count all, wrap what the loop iterates over in feedline.watch()."
+        )
     names = sorted({loader.name for rank in measured.ranks for loader in rank.loaders})
     if names and (wanted := overrides.values.get("loader")) and wanted not in names:
         yield f"No loader is named {wanted}. The job has: {', '.join(names)}."
@@ -64,8 +74,15 @@ def warnings(
         yield f"Left out: {problem}."
 
 
-def notes(clocks: Sequence[_core.Node], cuts: _core.TraceCuts) -> Iterator[str]:
-    """What a long run leaves out, with no harm to its throughput."""
+def notes(
+    node: Node, workload: Workload, clocks: Sequence[_core.Node], cuts: _core.TraceCuts
+) -> Iterator[str]:
+    """What a reader should know, though it does the throughput no harm."""
+    if node.record.data_only and workload.loader and workload.found["loader"] != GIVEN:
+        yield (
+            f"--data-only took {workload.loader} for the training loader. If it is not, name "
+            "that with --workload loader=NAME."
+        )
     ends_s = [(c.samples_ended_ns - c.started_ns) / 1e9 for c in clocks if c.samples_ended_ns]
     if ends_s:
         yield f"Stages and samples cover the first {min(ends_s):,.0f} s. Raise --max-disk for more."

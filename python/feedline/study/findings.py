@@ -29,7 +29,7 @@ class Finding:
     cause: str
     status: str
     evidence: str
-    # The share of the time that makes batches. None for compute_bound.
+    # The share of the time that makes batches. None for compute_bound and ipc.
     share: float | None = None
     experiment: str | None = None
 
@@ -42,6 +42,20 @@ def _confirmation(cause: str, experiments: Sequence[Experiment]) -> str | None:
     return None
 
 
+def _hand_over(metrics: Metrics) -> Finding | None:
+    """Where the workers mostly idle, their stages are not what the trainer waits for."""
+    idle = metrics.queue.worker_idle_fraction if metrics.queue else None
+    time_s = sum(rank.duration_s for rank in metrics.ranks)
+    receiving_s = sum(s.self_s for s in metrics.stages if s.name == "hand_over:receive")
+    if idle is None or idle < 0.5 or receiving_s < 0.5 * time_s * (metrics.data_wait_fraction or 1):
+        return None
+    evidence = (
+        f"Unpickling batches takes {receiving_s / time_s:.0%} of the trainer's time, "
+        f"while the workers idle for {idle:.0%} of theirs."
+    )
+    return Finding("ipc", "observed", evidence)
+
+
 def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
     """The costliest first."""
     wait = metrics.data_wait_fraction
@@ -52,6 +66,9 @@ def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
         return [Finding("compute_bound", "observed", evidence)]
     if wait is not None and wait - (metrics.other_loaders_wait_fraction or 0) < COMPUTE_BOUND_BELOW:
         return []  # The wait is for a loader whose stages were not added up.
+
+    if (hand_over := _hand_over(metrics)) is not None:
+        return [hand_over]
 
     findings = []
     for prefix, (cause, subject) in _CAUSES.items():

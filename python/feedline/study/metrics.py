@@ -65,28 +65,43 @@ class Metrics:
     workers: list[Worker]
 
 
+def _rank_ceiling(main: MainLoader) -> float:
+    """Workers that never idle, unless a thread that hands batches over would fall behind first."""
+    batches, stages = main.work.batch_s, main.work.stages
+    # A worker with no shard makes nothing. In a very short run, some have not had their turn.
+    active = sum(worker.work.batch_s.count > 0 for worker in main.workers)
+    workers = max(active if batches.count >= 2 * main.num_workers else main.num_workers, 1)
+    each_s = {name: stage.self_s.sum / stage.self_s.count for name, stage in stages.items()}
+    in_workers_s = max(batches.sum / batches.count, each_s.get("hand_over:send", 0)) / workers
+    in_trainer_s = each_s.get("hand_over:receive", 0) + each_s.get("pin", 0)
+    return main.samples_per_batch / max(in_workers_s, in_trainer_s)
+
+
 def _pipeline_estimate(mains: Sequence[MainLoader], nodes: Sequence[Node]) -> float | None:
-    """The rate of workers that never idle, unless a node's cores would run out first."""
+    """The ranks' ceilings, unless a node's cores would run out first."""
     if not mains or not all(main.made and main.work.batch_s.sum for main in mains):
         return None
     total = 0.0
     for number, node in enumerate(nodes):
         own = [main for main in mains if main.rank.node == number]
-        rate = sum(max(main.num_workers, 1) * main.made / main.work.batch_s.sum for main in own)
+        rate = sum(map(_rank_ceiling, own), 0.0)
         if cpu_s := sum(main.work.cpu_s for main in own):
             rate = min(rate, node.host.cpu_limit * sum(main.made for main in own) / cpu_s)
         total += rate
     return total
 
 
-def _model_estimate(rate: float | None, raws: Sequence[_core.RankMetrics]) -> float | None:
-    """The rate if the rank that waits most did not. On a GPU, only its idle time is a loss."""
+def _model_rate(
+    rate: float | None, raws: Sequence[_core.RankMetrics], replay: bool
+) -> float | None:
+    """The rate if no rank evaluated or waited. On a GPU, only its idle time is lost to waiting."""
     losses = []
-    for raw in raws:
-        if raw.waiting is None:
-            return None
-        idle = step_parts.gpu_idle_fraction([raw])
-        losses.append(raw.waiting.total_s / duration_s(raw) if idle is None else idle)
+    for raw in raws if rate else ():
+        evaluation = raw.parts.host_s.get("evaluation", _core.Histogram()).sum / duration_s(raw)
+        wait = 0 if replay else step_parts.gpu_idle_fraction([raw])
+        if wait is None:
+            wait = raw.waiting.total_s / duration_s(raw) if raw.waiting else 0
+        losses.append(evaluation + wait)
     return rate / (1 - max(losses)) if rate and max(losses) < 1 else None
 
 
@@ -118,7 +133,7 @@ def combine(
     mains = list(by_rank.values())
     described = [ranks.rank(raw, by_rank.get(raw.rank), contexts[raw.node], factor) for raw in raws]
     stepped = [raw for raw in raws if raw.steps]
-    complete = bool(mains) and len(stepped) == len(raws)
+    complete = any(rank.batches for rank in described) and len(stepped) == len(raws)
     # A sum over some of the ranks would pass for the whole job's.
     rate = sum(rank.samples_per_s or 0 for rank in described) if complete and scale.whole else None
 
@@ -140,7 +155,9 @@ def combine(
         pipeline_samples_per_s=rate if drained else estimate,
         pipeline_is_estimate=not drained,
         model_samples_per_s=(
-            rate if record.replay else _model_estimate(rate, raws) if waited and computes else None
+            _model_rate(rate, raws, record.replay)
+            if record.replay or (waited and computes)
+            else None
         ),
         model_is_estimate=not record.replay,
         data_wait_fraction=min(fmean(w.total_s / s for w, s in waits), 1) if waited else None,

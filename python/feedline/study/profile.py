@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import shutil
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -11,6 +12,7 @@ from typing import IO, Any
 import feedline
 from feedline import _core, redact
 from feedline.errors import StorageError
+from feedline.hooks import shells
 from feedline.hooks.job import Job
 from feedline.hooks.notice import say_once
 from feedline.study.launch import Ending, launch
@@ -125,6 +127,8 @@ def profile(
     job = request.job(str(folder.raw.absolute()))
     with _sampling(folder, _share_disk(request, folder)) as start:
         ending = launch(command, job, request.settings.env, stdout, stderr, start)
+    if ending.status == 128 + signal.SIGTERM and (folder.raw / shells.ENDED).exists():
+        ending = dataclasses.replace(ending, status=0)
     try:
         folder.write_record(dataclasses.replace(record, exit_status=ending.status))
     except StorageError as error:

@@ -156,7 +156,9 @@ def _summarise(nodes: list[Node], overrides: Overrides, into: RunFolder) -> Summ
         experiments=experiments,
         account=read_account(*(node.folder.raw for node in nodes)),
         warnings=list(caveats.warnings(nodes, run, measured, metrics, workload, overrides)),
-        notes=list(caveats.notes(run.nodes, run.write_trace(hosts, into.trace))),
+        notes=list(
+            caveats.notes(nodes[0], workload, run.nodes, run.write_trace(hosts, into.trace))
+        ),
     )
 
 

@@ -49,8 +49,9 @@ class Reads:
 
 @dataclass(frozen=True)
 class StorageUse:
-    bytes: int
-    bytes_per_s: float
+    # These three are None if no read was seen, as with memory maps.
+    bytes: int | None
+    bytes_per_s: float | None
     bytes_per_sample: float | None
     files: Reads
     # Each is None if nothing was read that way.
@@ -129,9 +130,9 @@ def storage(
     device = counted.get("device bytes") if devices_count else None
     cached = None if device is None or not files.bytes else max(1 - device / files.bytes, 0)
     return StorageUse(
-        bytes=total,
-        bytes_per_s=total / duration_s,
-        bytes_per_sample=_per(total, made),
+        bytes=total or None,
+        bytes_per_s=total / duration_s or None,
+        bytes_per_sample=_per(total, made) or None,
         files=files,
         network=network,
         pipes=pipes,

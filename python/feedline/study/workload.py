@@ -80,7 +80,9 @@ def infer(
     per_step = max(round(batches / first.steps), 1)
     backward = first.parts.backward_passes
     how = f"{batches} batches and {backward} backward passes in {first.steps} steps"
-    accumulation = int(choose("accumulation_steps", per_step, how))
+    # A script may join the loader's batches into larger ones, as a WebLoader does.
+    passes = round(backward / first.steps) or per_step
+    accumulation = int(choose("accumulation_steps", min(per_step, passes), how))
 
     counted = sum(map(_usual_batch, fed)) * per_step
     share = counted / len(ranks) / accumulation
