@@ -90,7 +90,8 @@ def main() -> None:
             times_s, peaks = zip(*(report(folders) for _ in range(options.repeats)), strict=True)
             print(
                 f"{events / 1e6:.1f} million events, {ranks} ranks: "
-                f"{statistics.median(times_s):.2f} s ({min(times_s):.2f} to {max(times_s):.2f}), {max(peaks) / 1e6:.0f} MB"
+                f"{statistics.median(times_s):.2f} s ({min(times_s):.2f} to {max(times_s):.2f}), "
+                f"{max(peaks) / 1e6:.0f} MB"
             )
             shutil.rmtree(Path(scratch, "grown"))
 

@@ -54,6 +54,8 @@ def started(side: str, arguments: list[str]) -> Iterator[Side]:
         with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
             try:
                 yield Side(process)
+                if process.poll() is not None:
+                    raise SystemExit(f"The {side} script ended early.")
             finally:
                 os.killpg(process.pid, signal.SIGKILL)
 

@@ -152,6 +152,8 @@ EXHAUSTED: int = 2
 
 WHOLE_BATCH: int = 4
 
+CHOSEN: int = 16
+
 LASTING: int = 8
 
 def create_budget(folder: str | os.PathLike[str], limit_bytes: int) -> None: ...
@@ -171,7 +173,9 @@ class Tally:
     def count(self, label: str) -> int: ...
     def counts(self) -> dict[str, int]: ...
 
-def timed(kind: Kind, name: int, function: object, measure: object | None) -> object: ...
+def timed(
+    kind: Kind, name: int, function: object, measure: object | None, condition: object | None
+) -> object: ...
 def start_sampling_lines(
     own_folder: str, standard_folder: str, libraries: Sequence[str]
 ) -> None: ...

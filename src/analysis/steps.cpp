@@ -21,6 +21,7 @@ struct Votes {
   // evaluation batches with gradients on, so only this tells them apart.
   bool interleaves = false;
   bool ran_after_a_step = false;
+  bool chosen = false;
 
   bool in_this_step = false;
   bool in_a_pass = false;
@@ -52,6 +53,7 @@ size_t count_votes(const record::LogReader& log, Poll& votes) {
       ++loader.batches;
       loader.batches_without_gradients += (event.flags & record::kNoGrad) != 0 ? 1 : 0;
       loader.wait_ns += static_cast<double>(event.end_ns - event.start_ns);
+      loader.chosen |= (event.flags & record::kChosen) != 0;
       loader.ran_after_a_step |= steps > 0;
       loader.in_this_step = loader.in_a_pass = true;
     }
@@ -76,8 +78,9 @@ Steps choose_loader(const record::LogReader& log, const Selection& selection) {
   const auto best = std::ranges::max_element(votes, {}, [&](const auto& entry) {
     const Votes& loader = entry.second;
     const bool trains = loader.has_gradients() && loader.interleaves;
-    return std::tuple(log.name(entry.first) == selection.loader, trains && loader.steps > 0,
-                      loader.steps, loader.steps == 0 ? loader.batches : 0, loader.wait_ns);
+    return std::tuple(log.name(entry.first) == selection.loader, loader.chosen,
+                      trains && loader.steps > 0, loader.steps,
+                      loader.steps == 0 ? loader.batches : 0, loader.wait_ns);
   });
   Steps steps;
   steps.optimizer = optimizer_steps > 0 && !selection.batches_per_step;

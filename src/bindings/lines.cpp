@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -20,9 +21,11 @@
 namespace feedline::bindings {
 namespace {
 
-// Waking costs the job more than reading does, so looks are rare while they find little.
-constexpr double kBusyIntervalNs = 4e6;
-constexpr double kQuietIntervalNs = 16e6;
+// Waking costs the job more than reading does. So looks are rare while few of them find the user's
+// code, and grow rare once that code has been seen often enough.
+constexpr double kShortestIntervalNs = 4e6;
+constexpr double kLongestIntervalNs = 100e6;
+constexpr double kEnoughLooks = 400;
 constexpr size_t kMostLabels = 4096;
 
 // A place for one thread that makes a batch.
@@ -52,12 +55,16 @@ class Looker {
     std::minstd_rand random(static_cast<uint32_t>(record::now_ns()));
     std::uniform_real_distribution spread(0.5, 1.5);
     double found_lately = 1;
+    double found_ever = 0;
     while (record::recording(record::Kind::kLine)) {
-      const double mean_ns = found_lately > 0.25 ? kBusyIntervalNs : kQuietIntervalNs;
+      const double mean_ns = std::clamp(
+          kShortestIntervalNs * std::max(0.75 / (found_lately + 1e-3), found_ever / kEnoughLooks),
+          kShortestIntervalNs, kLongestIntervalNs);
       const auto interval_ns = static_cast<int64_t>(mean_ns * spread(random));
       std::this_thread::sleep_for(std::chrono::nanoseconds(interval_ns));
       bool found = false;
       for (const Seat& seat : seats) found |= look(seat, static_cast<int64_t>(mean_ns));
+      found_ever += found ? 1 : 0;
       found_lately += ((found ? 1 : 0) - found_lately) / 32;
     }
   }

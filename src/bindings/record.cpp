@@ -70,6 +70,7 @@ void bind_record(nb::module_& module) {
   module.attr("NO_GRAD") = record::kNoGrad;
   module.attr("EXHAUSTED") = record::kExhausted;
   module.attr("WHOLE_BATCH") = record::kWholeBatch;
+  module.attr("CHOSEN") = record::kChosen;
   module.attr("LASTING") = record::kLasting;
   module.def("create_budget", record::Budget::create, "folder"_a, "limit_bytes"_a);
   module.def("start_recording", record::start, "folder"_a);

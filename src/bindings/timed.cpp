@@ -18,7 +18,11 @@ struct Timed {
   PyObject head;
   vectorcallfunc call;
   PyObject* function;
-  PyObject* measure;  // None, or a function from the result and the arguments to the span's value.
+  // For the span's value: None, `len` for what a read gives, or a function of the result and the
+  // first two arguments.
+  PyObject* measure;
+  // None, or an attribute of the first argument. A call is timed only while that is true.
+  PyObject* condition;
   PyObject* attributes;
   PyObject* weak_references;
   record::Name name;
@@ -29,9 +33,35 @@ Timed& timed_of(PyObject* self) {
   return *reinterpret_cast<Timed*>(self);
 }
 
+// A read gives its bytes, their number, or None.
+uint64_t bytes_read(PyObject* result) {
+  if (PyBytes_Check(result) != 0) return static_cast<uint64_t>(PyBytes_Size(result));
+  int overflow = 0;
+  return PyLong_Check(result) != 0
+             ? static_cast<uint64_t>(std::max(PyLong_AsLongAndOverflow(result, &overflow), 0L))
+             : 0;
+}
+
+// Negative if an error is set.
+int holds(PyObject* condition, PyObject* object) {
+  PyObject* const value = PyObject_GetAttr(object, condition);
+  if (value == nullptr) {
+    if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return -1;
+    PyErr_Clear();
+    return 0;
+  }
+  const int truth = PyObject_IsTrue(value);
+  Py_DECREF(value);
+  return truth;
+}
+
 // False if an error is set.
 bool measure(const Timed& timed, PyObject* result, std::span<PyObject* const> arguments,
              uint64_t& value) {
+  if (PyCFunction_Check(timed.measure) != 0) {
+    value = bytes_read(result);
+    return true;
+  }
   std::array<PyObject*, 3> given{result, Py_None, Py_None};
   std::copy_n(arguments.begin(), std::min<size_t>(arguments.size(), 2), given.begin() + 1);
   PyObject* const number = PyObject_Vectorcall(timed.measure, given.data(), given.size(), nullptr);
@@ -44,13 +74,18 @@ bool measure(const Timed& timed, PyObject* result, std::span<PyObject* const> ar
 
 PyObject* call(PyObject* self, PyObject* const* arguments, size_t count, PyObject* keywords) {
   const Timed& timed = timed_of(self);
+  const auto positional = static_cast<size_t>(PyVectorcall_NARGS(count));
+  if (timed.condition != Py_None && positional > 0) {
+    const int wanted = holds(timed.condition, arguments[0]);
+    if (wanted < 0) return nullptr;
+    if (wanted == 0) return PyObject_Vectorcall(timed.function, arguments, count, keywords);
+  }
   const int hides_lines = timed.kind == record::Kind::kCollate ? 0 : 1;
   std::atomic<int>& depth = library_depth();
   depth += hides_lines;
   const int64_t start_ns = record::now_ns();
   PyObject* result = PyObject_Vectorcall(timed.function, arguments, count, keywords);
   uint64_t value = 0;
-  const auto positional = static_cast<size_t>(PyVectorcall_NARGS(count));
   if (result != nullptr && timed.measure != Py_None &&
       !measure(timed, result, {arguments, positional}, value)) {
     Py_CLEAR(result);
@@ -93,6 +128,7 @@ void destroy(PyObject* self) {
   PyObject_ClearWeakRefs(self);
   Py_XDECREF(timed_of(self).function);
   Py_XDECREF(timed_of(self).measure);
+  Py_XDECREF(timed_of(self).condition);
   Py_XDECREF(timed_of(self).attributes);
   type->tp_free(self);
   Py_DECREF(type);
@@ -132,8 +168,8 @@ PyTypeObject* make_type() {
   return reinterpret_cast<PyTypeObject*>(type);
 }
 
-nb::object make_timed(record::Kind kind, record::Name name, nb::handle function,
-                      nb::handle measure) {
+nb::object make_timed(record::Kind kind, record::Name name, nb::handle function, nb::handle measure,
+                      nb::handle condition) {
   static PyTypeObject* const type = make_type();
   PyObject* const self = PyType_GenericAlloc(type, 0);
   if (self == nullptr) throw nb::python_error();
@@ -141,6 +177,7 @@ nb::object make_timed(record::Kind kind, record::Name name, nb::handle function,
   timed.call = call;
   timed.function = Py_NewRef(function.ptr());
   timed.measure = Py_NewRef(measure.ptr());
+  timed.condition = Py_NewRef(condition.ptr());
   timed.name = name;
   timed.kind = kind;
   return nb::steal(self);
@@ -150,7 +187,8 @@ nb::object make_timed(record::Kind kind, record::Name name, nb::handle function,
 
 void bind_timed(nb::module_& module) {
   using nb::literals::operator""_a;
-  module.def("timed", make_timed, "kind"_a, "name"_a, "function"_a, "measure"_a.none());
+  module.def("timed", make_timed, "kind"_a, "name"_a, "function"_a, "measure"_a.none(),
+             "condition"_a.none());
 }
 
 }  // namespace feedline::bindings

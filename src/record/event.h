@@ -53,6 +53,7 @@ inline constexpr uint8_t kNoGrad = 1;      // A kWait or kTransfer ran with grad
 inline constexpr uint8_t kExhausted = 2;   // A kWait found the epoch at its end.
 inline constexpr uint8_t kWholeBatch = 4;  // A kSample stands for samples that were made together.
 inline constexpr uint8_t kLasting = 8;  // A kNote holds for the whole run, and not only its step.
+inline constexpr uint8_t kChosen = 16;  // A kWait is for the loader that is drained or replayed.
 
 // False for what damage has made absurd. Sums of a few such times cannot overflow.
 constexpr bool is_time(int64_t time_ns) {

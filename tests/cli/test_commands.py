@@ -3,10 +3,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
-from commands import FEEDLINE, feedline, profile
+from commands import FEEDLINE, feedline, profile, read_summary
 from feedline import _core, watch
 
 WRAPPERS = [["run"], ["profile"]]
@@ -44,6 +45,26 @@ def test_a_signal_to_the_whole_group_arrives_once():
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate(timeout=60)[0] == b"again: None\n"
+
+
+def test_a_job_can_be_suspended_and_resumed(tmp_path):
+    command = [
+        *FEEDLINE,
+        "profile",
+        "-o",
+        tmp_path,
+        "--",
+        *python("print(flush=True); exit(input())"),
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGSTOP)
+        time.sleep(1)
+        os.killpg(process.pid, signal.SIGCONT)
+        errors = process.communicate(b"resumed", timeout=60)[1]
+    assert errors.startswith(b"resumed\n")
+    assert read_summary(tmp_path)["manifest"]["exit_status"] == process.returncode == 1
 
 
 def test_an_existing_sitecustomize_still_runs(tmp_path):

@@ -71,7 +71,7 @@ class Training(list):
 
 
 def evaluate():
-    list(DataLoader(Validation(range(8))))
+    list(DataLoader(Validation(range(1100))))
 
 
 def looks_first():

@@ -25,10 +25,22 @@ def intern(name: str) -> int:
 
 
 def timed(
-    kind: _core.Kind, function: Function, name: str = "", measure: Measure | None = None
+    kind: _core.Kind,
+    function: Function,
+    name: str = "",
+    measure: Measure | None = None,
+    only_if: str | None = None,
 ) -> Function:
-    """`function`, with a span recorded around each call. `measure` must not fail."""
-    return cast(Function, _core.timed(kind, intern(name), function, measure))
+    """`function`, with a span recorded around each call.
+
+    `measure` must not fail. `only_if` names an attribute that the first argument must have set.
+    """
+    return cast(Function, _core.timed(kind, intern(name), function, measure, only_if))
+
+
+def timed_read(function: Function, source: str = "") -> Function:
+    """For a function that gives bytes, or their number."""
+    return cast(Function, _core.timed(_core.Kind.READ, intern(source), function, len, None))
 
 
 def _guarded(measure: Measure, feature: str) -> Measure:

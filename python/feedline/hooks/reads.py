@@ -9,21 +9,14 @@ from typing import Any
 from feedline import _core
 from feedline.hooks import making, samples
 from feedline.hooks.imports import when_imported
-from feedline.hooks.patch import Function, replace, timed
-
-_READ = _core.Kind.READ
-
-
-def count_bytes(content: Any, *_: Any) -> int:
-    """Takes what a read gives: its bytes, their number, or None."""
-    return content if isinstance(content, int) else len(content or b"")
+from feedline.hooks.patch import Function, replace, timed, timed_read
 
 
 class _TimedFile(io.FileIO):
-    __init__ = timed(_READ, io.FileIO.__init__)
-    read = timed(_READ, io.FileIO.read, measure=count_bytes)
-    readinto = timed(_READ, io.FileIO.readinto, measure=count_bytes)
-    readall = timed(_READ, io.FileIO.readall, measure=count_bytes)
+    __init__ = timed(_core.Kind.READ, io.FileIO.__init__)
+    read = timed_read(io.FileIO.read)
+    readinto = timed_read(io.FileIO.readinto)
+    readall = timed_read(io.FileIO.readall)
 
 
 def _open_timed(
@@ -86,7 +79,7 @@ def _hook_sockets(socket: Any) -> None:
     replace(
         socket.SocketIO,
         "readinto",
-        lambda f: _while_making(f, timed(_READ, f, "network", count_bytes)),
+        lambda f: _while_making(f, timed_read(f, "network")),
     )
 
 

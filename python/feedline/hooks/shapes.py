@@ -1,6 +1,7 @@
 """Notes the shapes of the inputs: of each batch, and of each sequence before it is padded."""
 
 import dataclasses
+import functools
 import itertools
 import json
 from collections.abc import Iterator, Mapping
@@ -36,11 +37,15 @@ def _arrays(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, A
             yield from _arrays(item, str(index) if holds_fields else f"{path}[]", depth + 1)
 
 
+@functools.lru_cache(maxsize=1024)
+def _field_text(path: str, dtype: Any, shape: tuple[Any, ...]) -> str:
+    kind = str(dtype).removeprefix("torch.")[:20]
+    return json.dumps([redact.redact_text(path)[:60], kind, [int(size) for size in shape]])
+
+
 def note_batch(batch: Any) -> None:
     for path, array in itertools.islice(_arrays(batch), _MOST_FIELDS):
-        dtype = str(array.dtype).removeprefix("torch.")
-        name = json.dumps(redact.redact_text(path)[:60])
-        notes.note("batch field", f'[{name}, "{dtype[:20]}", {[int(n) for n in array.shape]}]')
+        notes.note("batch field", _field_text(path, array.dtype, tuple(array.shape)))
 
 
 def _is_sequence(value: Any) -> bool:

@@ -100,6 +100,7 @@ class Trainer:
                 self._draining = False
                 raise
         flags = 0 if torch.is_grad_enabled() else _core.NO_GRAD
+        flags |= _core.CHOSEN if watch.chosen else 0
         self._device.mark_wait("other")
         start_ns = _core.now_ns()
         hand_over.thread.loader = watch.name

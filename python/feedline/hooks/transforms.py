@@ -41,6 +41,9 @@ class TransformHooks:
         self._timing = timing
         # Classes that time themselves, also outside a Compose.
         self._timed: set[type] = set()
+        # By such a class and its __call__: the same without its checks, which a Compose makes just once.
+        self._direct: dict[Any, Function] = {}
+        self._module_call: Any = None
 
     def install(self) -> None:
         when_imported("torchvision.transforms", _FEATURE, lambda m: self._hook(m, "__call__"))
@@ -64,6 +67,7 @@ class TransformHooks:
             and any("__call__" in vars(base) for base in cls.__mro__)
         }
         module_class = sys.modules["torch"].nn.Module
+        self._module_call = module_class.__call__
 
         # Looked up at each call, because torch.fx replaces it while it traces.
         @functools.wraps(module_class.__call__)
@@ -71,22 +75,27 @@ class TransformHooks:
             return module_class.__call__(*args, **kwargs)
 
         for cls, call in calls.items():
-            if call is module_class.__call__:
-                call = call_module
+            late = call_module if call is self._module_call else call
             # TorchScript compiles forward(), so replacing __call__ leaves scripting intact.
-            hooked = _unless_compiling(call, timed(_core.Kind.TRANSFORM, call, cls.__name__))
+            hooked = _unless_compiling(late, timed(_core.Kind.TRANSFORM, late, cls.__name__))
             cls.__call__ = functools.wraps(call)(hooked)  # type: ignore[method-assign]
             self._timed.add(cls)
+            self._direct[cls, hooked] = timed(_core.Kind.TRANSFORM, call, cls.__name__)
 
     def _make_compose(self, original: Function) -> Function:
+        module_class = sys.modules["torch"].nn.Module
+
         def compose(container: Any, *inputs: Any, **named: Any) -> Any:
             steps = container.transforms
             if len(inputs) != 1 or named or not steps or type(steps) not in (list, tuple):
                 return original(container, *inputs, **named)
             value, index = inputs[0], 0
+            direct = self._direct if module_class.__call__ is self._module_call else {}
             while index < len(steps):
                 fused = self.fuser(value, steps, index) if self.fuser else None
-                value, count = fused or (self._call(steps[index], value), 1)
+                step = steps[index]
+                call = direct.get((type(step), type(step).__call__), self._call)
+                value, count = fused or (call(step, value), 1)
                 index += count
             return value
 

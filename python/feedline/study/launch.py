@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -73,18 +74,28 @@ class _Witness:
             self._process.communicate()
 
 
+def _wake_at_end(pid: int, thread: int) -> None:
+    """The kernel's own SIGCHLD may go to a thread that some library started."""
+    with contextlib.suppress(ChildProcessError):
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        signal.pthread_kill(thread, signal.SIGCHLD)
+
+
 def _wait(process: subprocess.Popen[bytes], witness: _Witness) -> Ending:
     """Passes signals on until the process ends. They must be blocked. Closes `witness`."""
-    interrupted = False
+    interrupted, awaited = False, {*_FORWARDED, signal.SIGCHLD}
+    threading.Thread(
+        target=_wake_at_end, args=(process.pid, threading.get_ident()), daemon=True
+    ).start()
     while True:
         ended = process.poll() is not None
-        # The timeout covers a SIGCHLD that another thread took.
-        received = signal.sigtimedwait({*_FORWARDED, signal.SIGCHLD}, 0 if ended else 0.5)
-        if received is None and ended:
+        # No timed wait: one that runs out while this process is stopped makes up a signal.
+        received = signal.sigtimedwait(awaited, 0) if ended else signal.sigwaitinfo(awaited)
+        if received is None:
             witness.close()
             code = process.returncode
             return Ending(code if code >= 0 else 128 - code, interrupted)
-        if received is None or received.si_signo == signal.SIGCHLD:
+        if received.si_signo == signal.SIGCHLD:
             continue
         interrupted |= received.si_signo in (signal.SIGINT, signal.SIGTERM)
         if not ended:

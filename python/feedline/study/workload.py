@@ -70,7 +70,9 @@ def infer(
     choose(
         "loader",
         None,
-        "it feeds the most steps" if first.optimizer else "it gives the most batches",
+        "it feeds the most steps"
+        if first.optimizer
+        else "it is drained, or gives the most batches",
     )
     launched = max(rank.world_size for rank in ranks)
     how = "the process group or launcher" if launched else "the processes that take batches"

@@ -11,13 +11,8 @@ _DECODE = _core.Kind.DECODE
 
 
 def _make_load(original: Function) -> Function:
-    decode = timed(_DECODE, original)
-
     # Pillow calls load() before every operation. Only the first call has tiles to decode.
-    def load(image: Any) -> Any:
-        return decode(image) if getattr(image, "tile", None) else original(image)
-
-    return load
+    return timed(_DECODE, original, only_if="tile")
 
 
 def install(module: Any) -> None:

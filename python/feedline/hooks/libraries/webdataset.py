@@ -6,8 +6,7 @@ from typing import Any
 
 from feedline import _core
 from feedline.hooks import samples
-from feedline.hooks.patch import Function, replace, time_calls, timed_items
-from feedline.hooks.reads import count_bytes
+from feedline.hooks.patch import Function, replace, time_calls, timed_items, timed_read
 
 # The first such stage of a pipeline is where the work on one sample begins.
 _WORKING_STAGES = ("_decode", "_map", "_map_dict")
@@ -53,7 +52,7 @@ def _make_opener(original: Function) -> Function:
 
 def install(webdataset: Any) -> None:
     gopen = sys.modules["webdataset.gopen"]
-    time_calls(gopen.Pipe, "read", _core.Kind.READ, "pipe", count_bytes)
+    replace(gopen.Pipe, "read", lambda read: timed_read(read, "pipe"))
     time_calls(webdataset.Decoder, "decode", _core.Kind.DECODE, "webdataset")
     replace(webdataset.DataPipeline, "invoke", _make_invoke)
     replace(sys.modules["webdataset.tariterators"], "tar_file_iterator", _make_tar_iterator)
