@@ -7,6 +7,7 @@ namespace {
 
 // Each doubling of the run's age uses about a ninth of the room that is left, so some always is.
 constexpr double kThrift = 6;
+constexpr double kSettledS = 0.5;
 constexpr double kLongestS = 24 * 3600;
 constexpr double kSecondSweepAfterS = 1;
 constexpr double kBriefS = 0.05;
@@ -27,7 +28,8 @@ double TickPace::interval_s(double now_s, double cost_s, size_t events, size_t r
   const double for_cpu = sorted[1] / (kShareOfCore * scale_);
   const double for_disk = kThrift * std::max(now_s, kShortestS) * static_cast<double>(events) /
                           static_cast<double>(room + 1);
-  return std::clamp(std::max(for_cpu, for_disk), kShortestS, kLongestS);
+  const double for_age = std::min(now_s / 20, kSettledS);
+  return std::clamp(std::max({for_cpu, for_disk, for_age}), kShortestS, kLongestS);
 }
 
 SweepPace::SweepPace(size_t cores)
