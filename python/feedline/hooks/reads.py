@@ -4,6 +4,8 @@ import builtins
 import functools
 import io
 import os
+import pathlib
+import sys
 from typing import Any
 
 from feedline import _core
@@ -86,4 +88,9 @@ def _hook_sockets(socket: Any) -> None:
 def install() -> None:
     builtins.open = io.open = _Open(builtins.open)
     builtins.open.__module__ = "builtins"
+    # These keep an `open` of their own, from before.
+    if (tarfile := sys.modules.get("tarfile")) and hasattr(tarfile, "bltn_open"):
+        tarfile.bltn_open = builtins.open  # type: ignore[attr-defined]
+    if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10
+        accessor.open = builtins.open
     when_imported("socket", "timing the network", _hook_sockets)
