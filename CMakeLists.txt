@@ -29,6 +29,13 @@ target_compile_options(feedline_core PRIVATE -Wall -Wextra -ffp-contract=off)
 target_compile_definitions(feedline_core PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
+# These many small files share their headers, so each folder compiles as one.
+set_target_properties(feedline_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(folder analysis record)
+  file(GLOB folder_sources src/${folder}/*.cpp)
+  set_source_files_properties(${folder_sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
 if(FEEDLINE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_definitions(feedline_core PUBLIC FEEDLINE_SANITIZE _GLIBCXX_ASSERTIONS)

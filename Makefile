@@ -13,6 +13,9 @@ BUILD_PACKAGES := g++ pkg-config libjpeg-dev libpng-dev libwebp-dev libhwy-dev l
 	zlib1g-dev python3-dev python3-venv
 NATIVE_FILES := $(shell find src cmake -type f) CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find src tests benchmarks -name '*.cpp' -o -name '*.h')
+# Folders, but for the kernels: Highway includes each of their files again for every target.
+SINGLE_FILES := $(wildcard src/kernels/*.cpp benchmarks/*.cpp)
+TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FILES))))) $(SINGLE_FILES)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
 .PHONY: build demo test test-core test-python lint format bench fuzz
@@ -43,7 +46,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	@clang-format-$(LLVM) --dry-run --Werror $(CXX_FILES)
-	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 scripts/tidy clang-tidy-$(LLVM)
+	@printf '%s\n' $(TIDY_UNITS) | xargs -P $(JOBS) -n 1 scripts/tidy clang-tidy-$(LLVM)
 
 # Also regenerates the type stub of the native module, and the schema of summary.json.
 format: $(VENV)/.dev

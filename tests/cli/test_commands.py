@@ -137,6 +137,12 @@ def test_mistakes_are_refused_before_anything_is_made(tmp_path, arguments, messa
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    profile(tmp_path / "größe", command=["true"])
+    done = feedline("report", tmp_path / "größe", env={"PYTHONIOENCODING": "ascii"})
+    assert r"gr\xf6\xdfe" in done.stdout
+
+
 def test_a_used_folder_is_left_alone(tmp_path):
     (tmp_path / "summary.json").write_text("precious")
     assert "is not empty" in feedline("profile", "-o", tmp_path, "--", "true", status=2).stderr

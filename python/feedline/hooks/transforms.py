@@ -41,7 +41,7 @@ class TransformHooks:
         self._timing = timing
         # Classes that time themselves, also outside a Compose.
         self._timed: set[type] = set()
-        # By such a class and its __call__: the same without its checks, which a Compose makes just once.
+        # By such a class and its __call__: the same without the checks that a Compose has made.
         self._direct: dict[Any, Function] = {}
         self._module_call: Any = None
 

@@ -1,5 +1,6 @@
 """Prints lines safely, and the results that several commands share."""
 
+import io
 from typing import IO
 
 from rich.console import Console
@@ -21,7 +22,9 @@ _CORRECTNESS = {
 
 
 def console_on(stream: IO[str]) -> Console:
-    """Nothing printed on it is read as markup."""
+    """Nothing printed on it is read as markup, or fails for its encoding."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
 
