@@ -63,8 +63,8 @@ def started(side: str, arguments: list[str]) -> Iterator[Side]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", help="class folders of JPEGs")
-    parser.add_argument("--pairs", type=int, default=10)
-    parser.add_argument("--seconds", type=float, default=15, help="that each side runs in a pair")
+    parser.add_argument("--pairs", type=int, default=12)
+    parser.add_argument("--seconds", type=float, default=12, help="that each side runs in a pair")
     parser.add_argument(
         "--control", action="store_true", help="compare the plain script with itself"
     )
