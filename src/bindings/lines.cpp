@@ -9,10 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <csignal>
 #include <random>
 #include <thread>
 
+#include "base/signals.h"
 #include "bindings/bindings.h"
 #include "bindings/stack_reader.h"
 #include "record/line_table.h"
@@ -97,12 +97,7 @@ void start_looking(const Authors& authors) {
   (void)registered;
   looking = true;
   if (!StackReader::works()) throw std::runtime_error("this Python's stack cannot be read");
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
-      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+  const SignalsBlocked blocked;
   std::thread([authors] {
     pthread_setname_np(pthread_self(), "feedline");
     try {

@@ -4,10 +4,10 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <ctime>
 #include <optional>
 
+#include "base/signals.h"
 #include "record/cgroup.h"
 #include "record/host_counters.h"
 #include "record/job_counters.h"
@@ -31,22 +31,6 @@ template <typename Count>
 double seconds(Count nanoseconds) {
   return static_cast<double>(nanoseconds) / 1e9;
 }
-
-// A thread inherits its mask, so one that is started meanwhile can never take a signal.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 

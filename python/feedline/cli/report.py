@@ -5,12 +5,11 @@ import sys
 from pathlib import Path
 
 from feedline.cli import options
-from feedline.errors import StorageError
 from feedline.report import terminal
 from feedline.report.baseline import show_summary
 from feedline.study import summary
 from feedline.study.overrides import Overrides
-from feedline.study.run_folder import RunFolder
+from feedline.study.run_folder import RunFolder, make_folder
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +23,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     overrides = Overrides.parse(arguments.workload)
-    into = RunFolder(arguments.output or arguments.folders[0])
-    if arguments.output is not None:
-        try:
-            into.path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            message = f"Cannot make the folder {into.path}: {error.strerror}. Choose another place."
-            raise StorageError(message) from None
+    into = RunFolder(make_folder(arguments.output) if arguments.output else arguments.folders[0])
     result = summary.build(*map(RunFolder, arguments.folders), overrides=overrides, into=into)
     if arguments.json:
         options.print_json(result)

@@ -9,7 +9,7 @@ import torch
 from feedline import _core
 from feedline.hooks.device import DeviceClock
 from feedline.hooks.notice import stepping_aside
-from feedline.hooks.patch import Function, intern, replace
+from feedline.hooks.patch import Function, intern, replace, timed
 from feedline.hooks.steps import StepCounter
 
 
@@ -115,19 +115,12 @@ def _make_wait(original: Function) -> Function:
     return wait
 
 
-def _make_broadcast(original: Function) -> Function:
-    def broadcast(*args: Any, **kwargs: Any) -> Any:
-        start_ns = _core.now_ns()
-        try:
-            return original(*args, **kwargs)
-        finally:
-            _core.emit(_core.Kind.COLLECTIVE, intern("buffers"), start_ns)
-
-    return broadcast
-
-
 def watch_collectives(distributed: Any) -> None:
     """Every blocking collective ends in Work.wait, under whichever name the script imported it."""
     if distributed.is_available():
         replace(distributed.Work, "wait", _make_wait)
-        replace(distributed, "_broadcast_coalesced", _make_broadcast)
+        replace(
+            distributed,
+            "_broadcast_coalesced",
+            lambda f: timed(_core.Kind.COLLECTIVE, f, "buffers"),
+        )

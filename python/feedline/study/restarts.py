@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from feedline import _core
-from feedline.study.distribution import Distribution, pooled
+from feedline.study.distribution import Distribution
 
 _MOST_LISTED = 100
 
@@ -96,7 +96,7 @@ def describe(
     return Restarts(
         time_to_first_batch_s=max((each for each in waits_s if each is not None), default=None),
         epoch_starts=max((each.count for each in stalls), default=0),
-        epoch_stall_s=Distribution.of(pooled(stalls)),
+        epoch_stall_s=Distribution.over(stalls),
         deaths=[_death(raw) for raw in measured.deaths[:_MOST_LISTED]],
         job_restarts=[
             _restart(raw, epoch_samples, rate) for raw in measured.restarts[:_MOST_LISTED]

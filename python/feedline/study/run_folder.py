@@ -89,18 +89,22 @@ def write_json(path: Path, value: Any) -> None:
         raise _storage_error(error, message) from None
 
 
-def make_fresh_folder(path: Path | None) -> Path:
-    """A folder that holds anything is refused, so that nothing is lost. None picks a new name."""
-    if path is None:
-        path = Path("feedline-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+def make_folder(path: Path, must_be_empty: bool = False) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
-        if any(path.iterdir()):
+        if must_be_empty and any(path.iterdir()):
             raise Error(f"{path} is not empty. Give -o a new folder, or remove that one.")
     except OSError as error:
         message = f"Cannot make the folder {path}: {error.strerror}. Choose another place."
         raise _storage_error(error, message) from None
     return path
+
+
+def make_fresh_folder(path: Path | None) -> Path:
+    """A folder that holds anything is refused, so that nothing is lost. None picks a new name."""
+    if path is None:
+        path = Path("feedline-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+    return make_folder(path, must_be_empty=True)
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
