@@ -39,6 +39,13 @@ else()
   feedline_missing(pkg-config pkg-config)
 endif()
 
+find_package(simdjson QUIET CONFIG)
+if(simdjson_FOUND AND simdjson_VERSION VERSION_GREATER_EQUAL 3.0)
+  target_link_libraries(feedline_system INTERFACE simdjson::simdjson)
+else()
+  feedline_missing("simdjson 3.0 or later" libsimdjson-dev)
+endif()
+
 if(missing_packages)
   list(REMOVE_DUPLICATES missing_packages)
   list(JOIN missing_names ", " names)

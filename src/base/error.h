@@ -16,6 +16,12 @@ class StorageError : public Error {
   using Error::Error;
 };
 
+// The bytes were read, and are not what they should be: a malformed row, a missing column.
+class BadData : public Error {
+ public:
+  using Error::Error;
+};
+
 // The engine cannot promise Pillow's result for this input, which may still be valid. The caller
 // hands the input to Pillow, which has the last word. The message is a short reason.
 class Declined : public Error {

@@ -17,6 +17,10 @@ void bind_lines(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_analysis(nb::module_& module);
 void bind_sampler(nb::module_& module);
+void bind_dataset(nb::module_& module);
+void bind_parquet(nb::module_& module);
+void bind_recipe(nb::module_& module);
+void bind_scheduler(nb::module_& module);
 
 // Releases the GIL for its lifetime.
 class Unlocked {

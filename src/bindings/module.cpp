@@ -30,6 +30,7 @@ void bind_error(nb::module_& module, const char* name) {
 
 void bind_base(nb::module_& module) {
   bind_error<StorageError>(module, "StorageError");
+  bind_error<BadData>(module, "BadData");
   bind_error<Declined>(module, "Declined");
   bind_error<TooLarge>(module, "TooLarge");
   module.def(
@@ -60,4 +61,8 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_statistics(module);
   feedline::bindings::bind_analysis(module);
   feedline::bindings::bind_sampler(module);
+  feedline::bindings::bind_dataset(module);
+  feedline::bindings::bind_parquet(module);
+  feedline::bindings::bind_recipe(module);
+  feedline::bindings::bind_scheduler(module);
 }

@@ -1,0 +1,1 @@
+"""Data sets as numbered samples, read where they lie."""

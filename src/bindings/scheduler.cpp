@@ -1,0 +1,7 @@
+#include "bindings/bindings.h"
+
+namespace feedline::bindings {
+
+void bind_scheduler(nb::module_& /*module*/) {}
+
+}  // namespace feedline::bindings

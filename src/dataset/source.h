@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+
+namespace feedline::dataset {
+
+// The column that every source has. It is a kString.
+inline constexpr const char* kKeyColumn = "__key__";
+
+struct Column {
+  // "jpg;png" takes the first of these that a sample has. A name with `*` gives a list of all that
+  // match it, in stored order.
+  std::string name;
+  // Whether the content of a file is wanted: where the column holds a path, that file is read.
+  bool media = false;
+};
+
+// One column of one sample.
+struct Cell {
+  enum class Type : uint8_t {
+    kNull,
+    kString,   // Text, whatever it looks like.
+    kUntyped,  // Text that may stand for a number: a CSV field, or a `.cls` member.
+    kJson,     // JSON text of any value.
+    kBytes,
+    kList,  // Of `items`. Only for a media column or a name with `*`; other lists are kJson.
+  };
+
+  Type type = Type::kNull;
+  Buffer bytes;
+  // For kBytes: the file or member that they came from, as an error should name it.
+  std::string origin;
+  std::vector<Cell> items;
+};
+
+// Reads some columns of any sample. Thread-safe. It holds whatever changes, such as open files, so
+// that a forked child can abandon its parent's reader and make its own.
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  // A cell for each column. A media cell is kBytes, or a kList of them. Throws StorageError or
+  // BadData, with the cause and the remedy; the caller names the sample.
+  [[nodiscard]] virtual std::vector<Cell> read(uint64_t sample) = 0;
+  // Makes reads that wait for another thread throw, now and from now on.
+  virtual void cancel() {}
+};
+
+// What a shuffle should know of the storage.
+struct Locality {
+  // This many neighbouring samples are best read in a row. 1 for loose files.
+  uint64_t run = 1;
+  // Shorter runs than this would do much work twice, as in a compressed shard.
+  uint64_t least_run = 1;
+  // The memory that a reader holds for each place at which it is reading.
+  uint64_t place_bytes = 0;
+};
+
+// Numbered samples. Immutable, so threads and forked children share it without a lock.
+class Source : public std::enable_shared_from_this<Source> {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  // Never zero.
+  [[nodiscard]] virtual uint64_t size() const = 0;
+  [[nodiscard]] virtual Locality locality() const { return {}; }
+  // How a user finds the sample, such as "train.csv, line 17". It reads no media, and never throws.
+  [[nodiscard]] virtual std::string describe(uint64_t sample) const = 0;
+  // Throws BadData for a column that no sample has, and lists those that there are. The reader
+  // keeps the source alive. It will be read forwards at up to `places` places in turn.
+  [[nodiscard]] virtual std::unique_ptr<Reader> select(const std::vector<Column>& columns,
+                                                       uint64_t places) const = 0;
+};
+
+}  // namespace feedline::dataset
