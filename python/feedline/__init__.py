@@ -1,25 +1,72 @@
 """Feedline finds why a PyTorch job waits for data, and delivers the same batches sooner."""
 
 # This runs at the start of every Python process of a hooked job, so it imports nothing heavy.
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from feedline.errors import DecodeError, Error, StorageError
 from feedline.watching import watch
 
 if TYPE_CHECKING:
+    from feedline.loader.batching import Group, Pack
+    from feedline.loader.fields import Image, Text, Value
     from feedline.loader.image import load_image
+    from feedline.loader.loader import Loader
+    from feedline.loader.recipes.shapes import PatchBudget, Tiles
+    from feedline.loader.sources.folder import folder
+    from feedline.loader.sources.manifest import manifest
+    from feedline.loader.sources.mixture import mix
+    from feedline.loader.sources.parquet import parquet
+    from feedline.loader.sources.webdataset import webdataset
 
-__all__ = ["DecodeError", "Error", "StorageError", "load_image", "watch"]
+__all__ = [
+    "DecodeError",
+    "Error",
+    "Group",
+    "Image",
+    "Loader",
+    "Pack",
+    "PatchBudget",
+    "StorageError",
+    "Text",
+    "Tiles",
+    "Value",
+    "folder",
+    "load_image",
+    "manifest",
+    "mix",
+    "parquet",
+    "watch",
+    "webdataset",
+]
+
+# By module of feedline.loader: the names that are imported at their first use.
+_LAZY = {
+    "batching": ("Group", "Pack"),
+    "fields": ("Image", "Text", "Value"),
+    "image": ("load_image",),
+    "loader": ("Loader",),
+    "recipes.shapes": ("PatchBudget", "Tiles"),
+    "sources.folder": ("folder",),
+    "sources.manifest": ("manifest",),
+    "sources.mixture": ("mix",),
+    "sources.parquet": ("parquet",),
+    "sources.webdataset": ("webdataset",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load_image":
-        from feedline.loader.image import load_image as value
-    elif name == "__version__":
+    if name == "__version__":
         from importlib.metadata import version
 
         return version("feedline")
-    else:
-        raise AttributeError(f"module 'feedline' has no attribute {name!r}")
-    globals()[name] = value
-    return value
+    for module, names in _LAZY.items():
+        if name in names:
+            value = getattr(importlib.import_module(f"feedline.loader.{module}"), name)
+            globals()[name] = value
+            return value
+    raise AttributeError(f"module 'feedline' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

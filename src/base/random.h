@@ -4,8 +4,8 @@
 
 namespace feedline {
 
-// SplitMix64's finaliser: a bijection in which every input bit moves every output bit. Stored loader
-// states rely on the numbers of this file, so they must never change.
+// SplitMix64's finaliser: a bijection in which every input bit moves every output bit. Stored
+// loader states rely on the numbers of this file, so they must never change.
 constexpr uint64_t scramble(uint64_t value) {
   value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
   value = (value ^ (value >> 27)) * 0x94D049BB133111EB;

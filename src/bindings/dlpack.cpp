@@ -1,7 +1,7 @@
 #include "bindings/dlpack.h"
 
-#include <array>
-#include <memory>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 namespace feedline::bindings {
@@ -19,9 +19,9 @@ struct Managed {
 
 struct Export {
   Managed managed;
-  Buffer buffer;
-  std::array<int64_t, 3> shape{};
-  std::array<int64_t, 3> strides{};
+  std::shared_ptr<uint8_t> data;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
 };
 
 void drop_if_unconsumed(PyObject* capsule) {
@@ -32,18 +32,32 @@ void drop_if_unconsumed(PyObject* capsule) {
 
 }  // namespace
 
+std::shared_ptr<uint8_t> shared(Buffer buffer) {
+  const auto owner = std::make_shared<Buffer>(std::move(buffer));
+  return {owner, owner->data()};
+}
+
 nb::object to_dlpack(Buffer buffer, Size size, int channels, Layout layout,
                      nb::dlpack::dtype dtype) {
-  auto held = std::make_unique<Export>();
-  held->buffer = std::move(buffer);
-  held->shape = {channels, size.height, size.width};
-  held->strides = {size.area(), size.width, 1};
-  if (layout == Layout::kInterleaved) held->strides = {1, int64_t{size.width} * channels, channels};
+  std::vector<int64_t> strides;
+  if (layout == Layout::kInterleaved) strides = {1, int64_t{size.width} * channels, channels};
+  return to_dlpack(shared(std::move(buffer)), {channels, size.height, size.width}, dtype, strides);
+}
+
+nb::object to_dlpack(std::shared_ptr<uint8_t> data, std::vector<int64_t> shape,
+                     nb::dlpack::dtype dtype, std::vector<int64_t> strides) {
+  if (strides.empty()) {
+    strides.resize(shape.size());
+    std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), int64_t{1},
+                        std::multiplies{});
+  }
+  auto held =
+      std::make_unique<Export>(Export{{}, std::move(data), std::move(shape), std::move(strides)});
 
   nb::dlpack::dltensor& tensor = held->managed.tensor;
-  tensor.data = held->buffer.data();
+  tensor.data = held->data.get();
   tensor.device.device_type = nb::device::cpu::value;
-  tensor.ndim = 3;
+  tensor.ndim = static_cast<int32_t>(held->shape.size());
   tensor.dtype = dtype;
   tensor.shape = held->shape.data();
   tensor.strides = held->strides.data();

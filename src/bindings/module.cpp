@@ -64,5 +64,7 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_dataset(module);
   feedline::bindings::bind_parquet(module);
   feedline::bindings::bind_recipe(module);
+  feedline::bindings::bind_order(module);
+  feedline::bindings::bind_batch(module);
   feedline::bindings::bind_scheduler(module);
 }

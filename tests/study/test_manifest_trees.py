@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
+from feedline.machine.cgroup import Cgroup
 from feedline.report.manifest import setup_lines, show_manifest
 from feedline.report.terminal import console_on
-from feedline.study.manifest.cgroup import Cgroup
 from feedline.study.manifest.cpu import Cpu, NumaNode
 from feedline.study.manifest.gpus import GpuLink, NvLink
 from feedline.study.manifest.host import Host, collect, from_json, to_json

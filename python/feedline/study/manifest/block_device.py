@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from feedline.study.manifest.kernel_files import names_in, read_count, read_text
+from feedline.machine.kernel_files import names_in, read_count, read_text
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from feedline.study.manifest.kernel_files import names_in, read_lines, read_sizes_bytes, read_text
+from feedline.machine.kernel_files import names_in, read_lines, read_sizes_bytes, read_text
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from feedline.errors import Error
-from feedline.study.manifest.kernel_files import read_count
+from feedline.machine.kernel_files import read_count
 
 _DRIVER_FILES = ("proc/driver/nvidia", "dev/nvidiactl", "dev/dxg")
 _PEER_KINDS = {0: "gpu", 1: "cpu", 2: "switch"}

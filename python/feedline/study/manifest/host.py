@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from feedline.errors import Error
+from feedline.machine.cgroup import Cgroup, read_cgroup
+from feedline.machine.kernel_files import read_lines
+from feedline.machine.mount_table import read_mount_table
 from feedline.redact import redact_text
 from feedline.study.manifest import stored
-from feedline.study.manifest.cgroup import Cgroup, read_cgroup
 from feedline.study.manifest.cpu import Cpu, format_cpus, read_cpu
 from feedline.study.manifest.environment import loading_variables
 from feedline.study.manifest.gpus import Gpus, read_gpus
-from feedline.study.manifest.kernel_files import read_lines
 from feedline.study.manifest.memory import Memory, read_memory
-from feedline.study.manifest.mount_table import read_mount_table
 from feedline.study.manifest.mounts import Mount, read_mounts
 from feedline.study.manifest.network import Network, read_network
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from feedline.study.manifest.kernel_files import read_sizes_bytes
+from feedline.machine.kernel_files import read_sizes_bytes
 
 
 @dataclass(frozen=True)

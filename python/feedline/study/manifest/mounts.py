@@ -4,10 +4,10 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
+from feedline.machine.kernel_files import read_count
+from feedline.machine.mount_table import Entry, nearest
 from feedline.redact import redact_text
 from feedline.study.manifest.block_device import BlockDevice, devices_under
-from feedline.study.manifest.kernel_files import read_count
-from feedline.study.manifest.mount_table import Entry, nearest
 
 _PSEUDO = {"proc", "sysfs", "cgroup", "cgroup2", "devpts", "devtmpfs", "mqueue", "nsfs", "bpf"}
 _PSEUDO |= {"debugfs", "tracefs", "securityfs", "binfmt_misc", "rpc_pipefs", "hugetlbfs"}

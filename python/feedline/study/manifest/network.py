@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from feedline.study.manifest.kernel_files import (
+from feedline.machine.kernel_files import (
     link_name,
     names_in,
     read_count,

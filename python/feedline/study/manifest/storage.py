@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from feedline.machine.mount_table import nearest
 from feedline.redact import redact_text
 from feedline.study.manifest import stored
-from feedline.study.manifest.mount_table import nearest
 from feedline.study.manifest.mounts import Mount
 
 _URL = re.compile(r"""(?<![\w+.-])([A-Za-z][\w+.-]*://[^/\s"'?#]*)([^"'?#]*)""")

@@ -7,7 +7,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
-from feedline.study.manifest.kernel_files import read_lines
+from feedline.machine.kernel_files import read_lines
 
 
 @dataclass(frozen=True)

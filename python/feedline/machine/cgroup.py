@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from feedline.study.manifest.kernel_files import count_in, read_count, read_lines, read_text
-from feedline.study.manifest.mount_table import Entry
+from feedline.machine.kernel_files import count_in, read_count, read_lines, read_text
+from feedline.machine.mount_table import Entry
 
 # Version 1 writes "no limit" as the largest whole number of pages.
 _UNLIMITED_BYTES = 2**62

@@ -1,0 +1,179 @@
+"""What a loader has compiled and started. None of it is pickled, and all of it can be made again."""
+
+import contextlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _core
+from feedline.errors import Error
+from feedline.loader import state
+from feedline.loader.assembly import Assembly, Collate, StaleMeasures
+from feedline.loader.batching import Group, Pack
+from feedline.loader.capacity import capacity
+from feedline.loader.cores import default_threads
+from feedline.loader.failures import Failures, public_errors
+from feedline.loader.fields import Field, Image
+from feedline.loader.layout import Layout
+from feedline.loader.measures import Measured
+from feedline.loader.pipeline import Cursor, Pipeline
+from feedline.loader.seeded import unseedable
+from feedline.loader.sources.mixture import Mixture
+
+
+@dataclass(frozen=True)
+class Settings:
+    mixture: Mixture
+    fields: Mapping[str, Field]
+    batch_size: int
+    shuffle: bool
+    drop_last: bool
+    threads: int | None
+    skip: bool
+    collate: Collate | None
+    batching: Group | Pack | None
+    prefetch_bytes: int | None
+    max_failure_rate: float
+
+
+@dataclass(frozen=True)
+class Route:
+    """With the settings, all that decides one rank's batches."""
+
+    seed: int
+    lanes: tuple[state.Lanes, ...]
+    rank: int
+    world_size: int
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.layout = Layout(settings.fields, settings.batching)
+        self.failures = Failures(settings.mixture.sources, settings.max_failure_rate)
+        self._measured: Measured | None = None
+        self._running: tuple[Route, Pipeline] | None = None
+        self._last_length: tuple[Route, int, int] | None = None
+        # A missing column is an error now, and not at the first batch.
+        self._stages(self._schedule(Route(0, (), 0, 1), _core.Batching()))
+
+    @property
+    def threads(self) -> int:
+        return self._settings.threads or default_threads()
+
+    def choose_lanes(self, world_size: int) -> tuple[state.Lanes, ...]:
+        if not self._settings.shuffle:
+            return ()
+        mixture, chosen = self._settings.mixture, []
+        for source, share in zip(mixture.sources, mixture.shares, strict=True):
+            in_a_batch = round(self._settings.batch_size * world_size * share / len(mixture))
+            lanes = _core.choose_lanes(source.native(), max(in_a_batch, 1))
+            chosen.append((lanes.run, lanes.columns, lanes.count))
+        return tuple(chosen)
+
+    def course(self) -> state.Course:
+        mixture, batching = self._settings.mixture, self._settings.batching
+        return state.Course(
+            sources=tuple(source.identity for source in mixture.sources),
+            shares=mixture.shares,
+            shuffle=self._settings.shuffle,
+            batching="packed" if isinstance(batching, Pack) else "grouped" if batching else "plain",
+            budget=batching.budget if isinstance(batching, Pack) else 0,
+            measures=self._measures().digest if batching else "",
+        )
+
+    def batches_in(self, route: Route, epoch: int) -> int:
+        # Under grouping or packing, counting walks the whole epoch.
+        if self._last_length is None or self._last_length[:2] != (route, epoch):
+            self._last_length = route, epoch, self._schedule(route).batches_from(epoch, 0)
+        return self._last_length[2]
+
+    def start(self, route: Route, cursor: Cursor) -> None:
+        """Keeps what has been prefetched, if that is what comes next."""
+        if self.is_running(route) and self.pipeline.cursor == cursor:
+            return
+        self.close()
+        settings, schedule = self._settings, self._schedule(route)
+
+        def flags_padding(epoch: int) -> bool:
+            return schedule.may_pad_from(epoch, cursor.row if epoch == cursor.epoch else 0)
+
+        pads = any(spec.pad is not None for spec in settings.fields.values())
+        always_assemble = pads or settings.collate is not None or settings.batching is not None
+        room = capacity(
+            self.threads,
+            settings.batch_size,
+            settings.prefetch_bytes,
+            settings.skip,
+            always_assemble,
+        )
+        assemble = Assembly(self.layout, settings.collate, flags_padding)
+        stages = self._stages(schedule)
+        with public_errors():
+            self._running = route, Pipeline(stages, self.layout.makers, assemble, room, cursor)
+
+    def is_running(self, route: Route) -> bool:
+        return self._running is not None and self._running[0] == route and self.pipeline.usable
+
+    @property
+    def pipeline(self) -> Pipeline:
+        assert self._running is not None
+        return self._running[1]
+
+    def take(self) -> tuple[_core.Batch, Any]:
+        """A batch with no samples marks the end of an epoch."""
+        pipeline = self.pipeline
+        batch, made = pipeline.take()
+        if not batch.size:
+            return batch, None
+        self.failures.check(batch, made)
+        try:
+            return batch, pipeline.result(batch, made)
+        except StaleMeasures as error:
+            self._measures().forget()
+            raise Error(
+                f"The samples are not as they were measured for batching: {error}. The data or a "
+                "transform has changed, a transform's length is random, or a column of lengths or "
+                "sizes is wrong. A new loader measures them again."
+            ) from None
+
+    def close(self) -> None:
+        running, self._running = self._running, None
+        if running is not None:
+            running[1].close()
+
+    def warn_of_unseedable(self) -> None:
+        owners: dict[str, list[Any]] = {"collate": [self._settings.collate]}
+        for name, spec in self._settings.fields.items():
+            owners[f'field "{name}"'] = spec.views if isinstance(spec, Image) else [spec.transform]
+        for owner, functions in owners.items():
+            names = []
+            with contextlib.suppress(Exception):
+                names = [name for each in functions if each for name in unseedable(each)]
+            if names:
+                warnings.warn(
+                    f"{owner} draws from {', '.join(names)}, which the loader cannot seed for each "
+                    "sample, so its batches will not repeat. Call random.*, numpy.random.* or "
+                    "torch.* by those names instead.",
+                    stacklevel=3,
+                )
+
+    def _measures(self) -> Measured:
+        if self._measured is None:
+            self._measured = Measured(self._settings.mixture.sources, self.layout, self.threads)
+        return self._measured
+
+    def _schedule(self, route: Route, batching: _core.Batching | None = None) -> _core.Schedule:
+        settings, mixture = self._settings, self._settings.mixture
+        lanes = [_core.Lanes(*each) for each in route.lanes] or [None] * len(mixture.sources)
+        parts = list(map(_core.OrderPart, map(len, mixture.sources), mixture.shares, lanes))
+        if batching is None:
+            batching = self._measures().batching if settings.batching else _core.Batching()
+        split = _core.Split(settings.batch_size, route.rank, route.world_size, settings.drop_last)
+        return _core.Schedule(_core.Order(parts, route.seed), batching, split)
+
+    def _stages(self, schedule: _core.Schedule) -> _core.Stages:
+        sources = [source.native() for source in self._settings.mixture.sources]
+        with public_errors():
+            return _core.Stages(schedule, sources, [maker.bound for maker in self.layout.makers])

@@ -1,0 +1,54 @@
+"""What of a loader's work is native, and what is Python's."""
+
+from dataclasses import dataclass
+
+from feedline.loader.fields import Image, Text
+from feedline.loader.layout import Layout
+from feedline.loader.recipes.program import Line
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Print it. `fields` has each field's steps in order, each with `step`, `native` and `reason`."""
+
+    heading: str
+    fields: dict[str, list[Line]]
+
+    @property
+    def native(self) -> bool:
+        """Whether ordinary samples load without the GIL."""
+        return all(line.native for lines in self.fields.values() for line in lines)
+
+    def __str__(self) -> str:
+        text = [self.heading]
+        for name, lines in self.fields.items():
+            text.append(name)
+            for line in lines:
+                reason = f": {line.reason}" if line.reason else ""
+                text.append(f"  {'native' if line.native else 'Python'}  {line.step}{reason}")
+        return "\n".join(text)
+
+    __repr__ = __str__
+
+
+def name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def explain(heading: str, layout: Layout, collate: object) -> Explanation:
+    fields: dict[str, list[Line]] = {}
+    for name, spec in layout.fields.items():
+        if isinstance(spec, Image):
+            for output in layout.outputs[name]:
+                maker = layout.image_maker(output)
+                steps = maker.program.explain()[output.own_number]
+                fields[maker.names[output.own_number]] = [Line("decode", True, ""), *steps]
+            continue
+        fields[name] = [Line("read text" if isinstance(spec, Text) else "parse", True, "")]
+        if spec.transform is not None:
+            fields[name].append(Line(name_of(spec.transform), False, ""))
+        if spec.pad is not None:
+            fields[name].append(Line("pad", False, ""))
+    if collate is not None:
+        fields["the batch"] = [Line(name_of(collate), False, "")]
+    return Explanation(heading, fields)

@@ -1,0 +1,86 @@
+"""Compiles a loader's fields into makers, and knows which of their outputs each field is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from feedline.loader.batching import Group, Pack
+from feedline.loader.fields import Field, Image, Text, Value
+from feedline.loader.makers import DataMaker, ImageMaker, Maker
+
+# Columns that come from the loader, and not from the source.
+PADDING, SUBSTITUTED, SOURCE, ROW = "__padding__", "__substituted__", "__source__", "__row__"
+_OWN_COLUMNS = (PADDING, SUBSTITUTED, SOURCE, ROW)
+
+
+@dataclass(frozen=True)
+class Output:
+    maker: int
+    # Among the maker's outputs, and among all outputs.
+    own_number: int
+    number: int
+
+
+class Layout:
+    def __init__(self, fields: Mapping[str, Field], batching: Group | Pack | None) -> None:
+        _check(fields, batching)
+        self.fields = dict(fields)
+        self.batching = batching
+        self.makers: list[Maker] = []
+        # A field has one output for each view, and none if its column is the loader's own.
+        self.outputs: dict[str, list[Output]] = {name: [] for name in fields}
+        self._outputs = 0
+
+        decodes: dict[tuple[object, ...], dict[str, Image]] = {}
+        for name, spec in fields.items():
+            if isinstance(spec, Image):
+                decode = spec.column, spec.precision, spec.exif, spec.max_pixels
+                decodes.setdefault(decode, {})[name] = spec
+            elif spec.column not in _OWN_COLUMNS:
+                self._add(DataMaker(spec, name), [name])
+        for sharing in decodes.values():
+            self._add_images(sharing)
+
+    def _add_images(self, sharing: Mapping[str, Image]) -> None:
+        views = [(name, *view) for name, spec in sharing.items() for view in enumerate(spec.views)]
+        names = [f"{name}[{i}]" if sharing[name].has_views else name for name, i, _ in views]
+        placed = not isinstance(self.batching, Pack)
+        spec = next(iter(sharing.values()))
+        maker = ImageMaker(spec, [transform for *_, transform in views], names, placed)
+        self._add(maker, [name for name, *_ in views])
+
+    def _add(self, maker: Maker, owners: list[str]) -> None:
+        for own_number, name in enumerate(owners):
+            self.outputs[name].append(Output(len(self.makers), own_number, self._outputs))
+            self._outputs += 1
+        self.makers.append(maker)
+
+    def image_maker(self, output: Output) -> ImageMaker:
+        maker = self.makers[output.maker]
+        assert isinstance(maker, ImageMaker)
+        return maker
+
+
+def _check(fields: Mapping[str, Field], batching: Group | Pack | None) -> None:
+    if not isinstance(fields, Mapping) or not fields:
+        raise TypeError('fields must be a dict such as {"image": fl.Image("jpg")}')
+    for name, spec in fields.items():
+        if not isinstance(name, str) or not isinstance(spec, Image | Text | Value):
+            raise TypeError(
+                f"field {name!r} must have a name, and be an fl.Image, fl.Text or fl.Value, "
+                f"not a {type(spec).__name__}"
+            )
+        if spec.column in _OWN_COLUMNS and spec != Value(spec.column):
+            raise ValueError(f'read {spec.column} with a plain fl.Value("{spec.column}")')
+    if batching is not None and not isinstance(batching, Group | Pack):
+        raise TypeError(f"batching must be an fl.Group, an fl.Pack or None, not {batching!r}")
+    packed = batching.names if isinstance(batching, Pack) else []
+    for name in batching.names if batching else ():
+        if name not in fields or fields[name].column in _OWN_COLUMNS:
+            raise ValueError(f"batching names {name!r}, which is no field of the source's data")
+        if name in packed and isinstance(fields[name], Text) and not fields[name].transform:
+            raise ValueError(f'field "{name}" needs a transform that gives the tokens to pack')
+    for name, spec in fields.items():
+        suffixes = ("lengths", "segments", "positions") if name in packed else ("lengths",)
+        for added in (f"{name}_{suffix}" for suffix in suffixes):
+            if added in fields and (name in packed or spec.pad is not None):
+                raise ValueError(f'field "{name}" adds "{added}" to the batch. Rename that field')

@@ -1,0 +1,155 @@
+"""A field's two halves: the native one, and what is left for Python to do to each sample."""
+
+import abc
+import io
+import json
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from feedline import _core
+from feedline.errors import DecodeError
+from feedline.loader import collation
+from feedline.loader.fields import Image, Text, Value
+from feedline.loader.recipes.program import ImageProgram
+from feedline.loader.seeded import seeded
+
+
+def _tag(name: str) -> int:
+    return _core.digest(name.encode(errors="surrogatepass"))
+
+
+class Maker(abc.ABC):
+    """Makes one or more outputs from one column. Thread-safe."""
+
+    def __init__(self, column: str, media: bool, field: _core.Field, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self.field = field
+        self.bound = _core.BoundField(column, media, field, [_tag(name) for name in names])
+
+    @abc.abstractmethod
+    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
+        """A value for each output, where the native half has left the sample to Python."""
+
+    @abc.abstractmethod
+    def convert(self, output: int, made: Any) -> Any:
+        """What the native half has made, as a Python value."""
+
+
+class ImageMaker(Maker):
+    """All the views of one column, which so share a decode."""
+
+    def __init__(
+        self, spec: Image, transforms: Sequence[Any], names: Sequence[str], placed: bool
+    ) -> None:
+        self.program = ImageProgram(
+            transforms, spec.precision, spec.exif, spec.max_pixels, names[0]
+        )
+        field = _core.image_field(self.program.native, len(transforms), placed)
+        super().__init__(spec.column, True, field, names)
+
+    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
+        if not isinstance(given, list):
+            return self.program.run(given.data, given.origin, keys)
+        each = [
+            self.program.run(blob.data, blob.origin, [_core.item_key(key, item) for key in keys])
+            for item, blob in enumerate(given)
+        ]
+        return [collation.Several(views[view] for views in each) for view in range(len(keys))]
+
+    def convert(self, output: int, made: Any) -> Any:
+        if isinstance(made, list):
+            return collation.Several(self.convert(output, item) for item in made)
+        return self.typed(output, made.capsule)
+
+    def typed(self, output: int, capsule: object) -> torch.Tensor:
+        dtype = self.program.dtypes[output]
+        assert dtype is not None
+        return torch.from_dlpack(capsule).view(dtype)  # type: ignore[attr-defined]
+
+
+def _decoded(stored: Any) -> Any:
+    if isinstance(stored, _core.Json):
+        try:
+            return json.loads(stored.text)
+        except (ValueError, RecursionError) as error:
+            raise DecodeError(f"its JSON is malformed ({error}). Repair or remove it") from None
+    if isinstance(stored, _core.Blob):
+        if not stored.data.startswith(b"\x93NUMPY"):
+            return stored.data
+        try:
+            return np.load(io.BytesIO(stored.data), allow_pickle=False)
+        except Exception as error:
+            raise DecodeError(f"{stored.origin} is no plain NumPy array ({error})") from None
+    return [_decoded(item) for item in stored] if isinstance(stored, list) else stored
+
+
+def _without_batch_axis(tokens: Any) -> Any:
+    """Tokenizers give a batch of one for one text."""
+    if isinstance(tokens, Mapping):
+        return {key: _without_batch_axis(each) for key, each in tokens.items()}
+    is_array = isinstance(tokens, torch.Tensor | np.ndarray)
+    return tokens[0] if is_array and tokens.ndim == 2 and len(tokens) == 1 else tokens
+
+
+class DataMaker(Maker):
+    def __init__(
+        self, spec: Text | Value, name: str, last_step: Callable[[Any], Any] | None = None
+    ) -> None:
+        self._spec, self._last_step = spec, last_step
+        self._dtype = spec.dtype if isinstance(spec, Value) else None
+        self._wants_tensor = self._dtype is not None or spec.pad is not None
+        # Hugging Face's tokenizers change their own settings on the first call, and raise if
+        # another thread is inside one then.
+        self._first_call: threading.Lock | None = threading.Lock()
+        in_python = any(each is not None for each in (spec.transform, spec.pad, last_step))
+        if isinstance(spec, Text):
+            field = _core.text_field(in_python)
+        else:
+            field = _core.value_field(in_python, numeric=self._dtype is not None)
+        super().__init__(spec.column, False, field, [name])
+
+    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
+        value = _decoded(given)
+        if self._spec.transform is not None:
+            with seeded(keys[0]):
+                value = self._transformed(value)
+            if isinstance(self._spec, Text) and isinstance(given, str):
+                value = _without_batch_axis(value)
+        value = self._tensor(value) if self._wants_tensor else value
+        return [value if self._last_step is None else self._last_step(value)]
+
+    def convert(self, output: int, made: Any) -> Any:
+        value = _decoded(made)
+        return self._tensor(value) if self._wants_tensor else value
+
+    def _transformed(self, value: Any) -> Any:
+        assert self._spec.transform is not None
+        if (first_call := self._first_call) is not None:
+            with first_call:
+                if self._first_call is not None:
+                    try:
+                        return self._spec.transform(value)
+                    finally:
+                        self._first_call = None
+        return self._spec.transform(value)
+
+    def _tensor(self, value: Any) -> Any:
+        name, most = self.names[0], self._spec.pad_to
+        try:
+            tensor = collation.as_tensor(value, self._dtype)
+            length = 0 if most is None else collation.length_of(tensor)
+        except (TypeError, ValueError, RuntimeError, OverflowError):
+            raise DecodeError(
+                f'field "{name}" is {value!r:.60}, which makes no tensor of numbers. '
+                "Correct the sample, or convert it in the field's transform"
+            ) from None
+        if most is not None and length > most:
+            raise DecodeError(
+                f'field "{name}" has length {length}, which is past pad_to={most}. '
+                "Truncate it in the field's transform"
+            )
+        return tensor

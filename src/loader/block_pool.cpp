@@ -1,0 +1,54 @@
+#include "loader/block_pool.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <new>
+
+namespace feedline::loader {
+namespace {
+
+// Enough for a trainer that lets go of an accumulation window at once.
+constexpr size_t kMostIdleBlocks = 8;
+
+}  // namespace
+
+BlockPool::BlockPool(size_t block_bytes) : block_bytes_(block_bytes), owner_(::getpid()) {
+  idle_.reserve(kMostIdleBlocks);
+}
+
+BlockPool::~BlockPool() {
+  for (uint8_t* block : idle_) ::munmap(block, block_bytes_);
+}
+
+std::shared_ptr<uint8_t> BlockPool::take() {
+  void* block = nullptr;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!idle_.empty()) {
+      block = idle_.back();
+      idle_.pop_back();
+    }
+  }
+  if (block == nullptr) {
+    block =
+        ::mmap(nullptr, block_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+    ::madvise(block, block_bytes_, MADV_HUGEPAGE);
+  }
+  return {static_cast<uint8_t*>(block),
+          [weak = weak_from_this(), bytes = block_bytes_, owner = owner_](uint8_t* done) {
+            // In a forked child, the lock may be held by a thread that does not exist.
+            const auto pool = ::getpid() == owner ? weak.lock() : nullptr;
+            if (pool == nullptr || !pool->keep(done)) ::munmap(done, bytes);
+          }};
+}
+
+bool BlockPool::keep(uint8_t* block) {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.size() == kMostIdleBlocks) return false;
+  idle_.push_back(block);
+  return true;
+}
+
+}  // namespace feedline::loader

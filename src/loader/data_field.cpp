@@ -1,0 +1,175 @@
+#include <simdjson.h>
+
+#include <algorithm>
+#include <charconv>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "loader/field.h"
+
+namespace feedline::loader {
+namespace {
+
+using dataset::Cell;
+using Type = Value::Type;
+
+std::string_view text_in(const Buffer& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+Value holding(Type type, Buffer bytes) {
+  Value value;
+  value.type = type;
+  value.bytes = std::move(bytes);
+  return value;
+}
+
+Value whole_number(Type type, int64_t number) {
+  Value value;
+  value.type = type;
+  value.integer = number;
+  return value;
+}
+
+Value real_number(double number) {
+  Value value;
+  value.type = Type::kReal;
+  value.real = number;
+  return value;
+}
+
+Value checked_text(Buffer bytes) {
+  const std::string_view text = text_in(bytes);
+  if (!text.empty() && !simdjson::validate_utf8(text.data(), text.size())) {
+    throw BadData(
+        "its text is not UTF-8. Save it as UTF-8, or take the bytes with fl.Value and decode them "
+        "in its transform");
+  }
+  return holding(Type::kText, std::move(bytes));
+}
+
+Value number_or_text(Buffer bytes) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  std::string_view text = text_in(bytes);
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  if (text.empty()) return {};
+  text = text.substr(0, text.find_last_not_of(kSpace) + 1);
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+
+  const char* const end = std::to_address(text.end());
+  const char* const begin = std::to_address(text.begin());
+  int64_t integer = 0;
+  if (const auto [stop, error] = std::from_chars(begin, end, integer); stop == end) {
+    // As a real number, an integer past 64 bits would lose its last digits.
+    return error == std::errc{} ? whole_number(Type::kInteger, integer)
+                                : checked_text(std::move(bytes));
+  }
+  double real = 0;
+  const auto [stop, error] = std::from_chars(begin, end, real);
+  return stop == end && error == std::errc{} ? real_number(real) : checked_text(std::move(bytes));
+}
+
+// Python's parser takes more than simdjson does, such as NaN, and so has the last word.
+Value from_json(Buffer bytes, bool& needs_python) {
+  using Json = simdjson::dom::element_type;
+  thread_local simdjson::dom::parser parser;
+  simdjson::dom::element root;
+  if (parser.parse(bytes.data(), bytes.size()).get(root) != simdjson::SUCCESS) {
+    needs_python = true;
+    return holding(Type::kJson, std::move(bytes));
+  }
+  switch (root.type()) {
+    case Json::NULL_VALUE:
+      return {};
+    case Json::BOOL:
+      return whole_number(Type::kBoolean, root.get_bool().value_unsafe() ? 1 : 0);
+    case Json::INT64:
+      return whole_number(Type::kInteger, root.get_int64().value_unsafe());
+    case Json::DOUBLE:
+      return real_number(root.get_double().value_unsafe());
+    case Json::STRING: {
+      const std::string_view text = root.get_string().value_unsafe();
+      return holding(Type::kText,
+                     Buffer::copy_of({reinterpret_cast<const uint8_t*>(text.data()), text.size()}));
+    }
+    default:
+      return holding(Type::kJson, std::move(bytes));
+  }
+}
+
+class DataField final : public Field {
+ public:
+  enum class Wanted : uint8_t { kText, kAnything, kNumber };
+
+  DataField(Wanted wanted, bool in_python) : wanted_(wanted), in_python_(in_python) {}
+
+  [[nodiscard]] bool make(Cell cell, const Outputs& out) const override {
+    bool needs_python = in_python_;
+    const Type type = (out.values[0] = convert(std::move(cell), needs_python)).type;
+    const bool is_number = type == Type::kBoolean || type == Type::kInteger || type == Type::kReal;
+    return !needs_python && (is_number || wanted_ != Wanted::kNumber);
+  }
+
+ private:
+  Value convert(Cell cell, bool& needs_python) const {
+    if (cell.type == Cell::Type::kList) {
+      Value list = holding(Type::kList, {});
+      for (Cell& item : cell.items) list.items.push_back(convert(std::move(item), needs_python));
+      return list;
+    }
+    return wanted_ == Wanted::kText ? as_text(std::move(cell), needs_python)
+                                    : as_anything(std::move(cell), needs_python);
+  }
+
+  static Value as_text(Cell cell, bool& needs_python) {
+    if (cell.type != Cell::Type::kNull && cell.type != Cell::Type::kJson) {
+      return checked_text(std::move(cell.bytes));
+    }
+    Value value = cell.type == Cell::Type::kJson
+                      ? from_json(Buffer::copy_of(cell.bytes.bytes()), needs_python)
+                      : Value{};
+    if (value.type == Type::kNull) {
+      throw BadData("its text is null. Fill it in, or read the column with fl.Value");
+    }
+    // A number or a truth value is the text that was written for it.
+    if (value.type == Type::kText || value.type == Type::kJson) return value;
+    return holding(Type::kText, std::move(cell.bytes));
+  }
+
+  static Value as_anything(Cell cell, bool& needs_python) {
+    switch (cell.type) {
+      case Cell::Type::kString:
+        return checked_text(std::move(cell.bytes));
+      case Cell::Type::kUntyped:
+        return number_or_text(std::move(cell.bytes));
+      case Cell::Type::kJson:
+        return from_json(std::move(cell.bytes), needs_python);
+      case Cell::Type::kBytes: {
+        needs_python |= text_in(cell.bytes).starts_with("\x93NUMPY");
+        Value value = holding(Type::kBytes, std::move(cell.bytes));
+        value.origin = std::move(cell.origin);
+        return value;
+      }
+      default:
+        return {};
+    }
+  }
+
+  Wanted wanted_;
+  bool in_python_;
+};
+
+}  // namespace
+
+std::shared_ptr<Field> text_field(bool in_python) {
+  return std::make_shared<DataField>(DataField::Wanted::kText, in_python);
+}
+
+std::shared_ptr<Field> value_field(bool in_python, bool numeric) {
+  using enum DataField::Wanted;
+  return std::make_shared<DataField>(numeric ? kNumber : kAnything, in_python);
+}
+
+}  // namespace feedline::loader

@@ -1,0 +1,146 @@
+#include "loader/stages.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "base/geometry.h"
+#include "base/random.h"
+
+namespace feedline::loader {
+namespace {
+
+template <typename Work>
+std::optional<Failure> failure_of(order::SampleId sample, const Work& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const StorageError& error) {
+    return Failure{Failure::Kind::kStorage, sample, error.what()};
+  } catch (const Error& error) {
+    return Failure{Failure::Kind::kData, sample, error.what()};
+  } catch (const std::bad_alloc&) {
+    return Failure{Failure::Kind::kInternal, sample,
+                   "there is not enough memory. Lower batch_size or prefetch_bytes"};
+  } catch (const std::exception& error) {
+    return Failure{Failure::Kind::kInternal, sample,
+                   std::string(error.what()) + ". This is a fault in Feedline"};
+  }
+}
+
+// At how many places this rank reads a part in turn.
+uint64_t places_in(const order::Part& part, const order::Schedule& schedule, bool is_mixture) {
+  if (!part.lanes) return 1;
+  // The lanes are the rank's own only if its slots fall on the same columns in every batch.
+  const order::Split& split = schedule.split();
+  const bool own = !is_mixture && schedule.batching().kind == order::Batching::Kind::kPlain &&
+                   part.lanes->columns % split.global_batch_size() == 0 &&
+                   part.lanes->count >= part.lanes->columns / split.batch_size;
+  const uint64_t rounds = part.lanes->columns / split.global_batch_size();
+  const uint64_t count = part.lanes->count;
+  return own ? std::min(count, divide_up(count, split.world_size) + rounds) : count;
+}
+
+}  // namespace
+
+Stages::Stages(std::shared_ptr<const order::Schedule> schedule,
+               const std::vector<std::shared_ptr<const dataset::Source>>& sources,
+               std::vector<BoundField> fields)
+    : schedule_(std::move(schedule)), fields_(std::move(fields)) {
+  std::vector<dataset::Column> columns;
+  for (const auto& [column, field, tags] : fields_) {
+    if (tags.size() != field->outputs()) throw std::invalid_argument("each output needs a tag");
+    columns.push_back(column);
+    first_outputs_.push_back(outputs_.size());
+    for (size_t output = 0; output < field->outputs(); ++output) {
+      const size_t bytes = field->placed_bytes(output);
+      if (bytes != 0 && schedule_->batching().kind == order::Batching::Kind::kPacked) {
+        throw std::invalid_argument("a packed batch has no fixed number of samples to place");
+      }
+      outputs_.push_back(
+          {bytes, std::make_shared<BlockPool>(bytes * schedule_->split().batch_size)});
+    }
+  }
+  const std::vector<order::Part>& parts = schedule_->order().parts();
+  if (parts.size() != sources.size()) throw std::invalid_argument("each part needs a source");
+  for (size_t part = 0; part < parts.size(); ++part) {
+    if (sources[part]->size() != parts[part].samples) {
+      throw BadData("The data has changed since the loader was made. Make it again");
+    }
+    readers_.push_back(
+        sources[part]->select(columns, places_in(parts[part], *schedule_, parts.size() > 1)));
+  }
+}
+
+size_t Stages::placed_bytes() const {
+  size_t total = 0;
+  for (const Output& output : outputs_) total += output.placed_bytes;
+  return total;
+}
+
+std::vector<uint64_t> Stages::keys(const Slot& slot, size_t field) const {
+  std::vector<uint64_t> keys = fields_[field].tags;
+  for (uint64_t& key : keys) key = derive(slot.entry.key, key);
+  return keys;
+}
+
+std::shared_ptr<Batch> Stages::open(const order::Share& share) const {
+  auto batch = std::make_shared<Batch>();
+  batch->after = share.after;
+  batch->padding = share.padding;
+  batch->blocks.resize(outputs_.size());
+  batch->slots.resize(share.entries.size());
+  for (size_t slot = 0; slot < share.entries.size(); ++slot) {
+    batch->slots[slot].entry = share.entries[slot];
+    batch->slots[slot].sample = share.entries[slot].sample;
+  }
+  return batch;
+}
+
+std::optional<Failure> Stages::read(Slot& slot) const {
+  return failure_of(slot.sample, [&] {
+    const order::Batching& batching = schedule_->batching();
+    if (batching.too_long(slot.sample)) {
+      throw BadData("it has " + std::to_string(batching.measure(slot.sample)) +
+                    " tokens, which is past the budget of " + std::to_string(batching.budget) +
+                    ". Truncate it in its transform, or raise the budget");
+    }
+    slot.cells = readers_[slot.sample.part]->read(slot.sample.index);
+  });
+}
+
+std::optional<Failure> Stages::make(Batch& batch, size_t number) const {
+  Slot& slot = batch.slots[number];
+  std::vector<dataset::Cell> cells = std::exchange(slot.cells, {});
+  return failure_of(slot.sample, [&] {
+    slot.values.resize(outputs_.size());
+    for (size_t field = 0; field < fields_.size(); ++field) {
+      const size_t first = first_outputs_[field];
+      const std::vector<uint64_t> field_keys = keys(slot, field);
+      const Outputs out{std::span(slot.values).subspan(first, field_keys.size()), field_keys,
+                        [&](size_t output) { return place(batch, number, first + output); }};
+      try {
+        if (!fields_[field].field->make(std::move(cells[field]), out)) {
+          slot.for_python.push_back(field);
+        }
+      } catch (const BadData& error) {
+        throw BadData("in column \"" + fields_[field].column.name + "\", " + error.what());
+      }
+    }
+  });
+}
+
+uint8_t* Stages::place(Batch& batch, size_t slot, size_t output) const {
+  const std::scoped_lock lock(batch.blocks_mutex);
+  std::shared_ptr<uint8_t>& block = batch.blocks[output];
+  if (!block) block = outputs_[output].pool->take();
+  return block.get() + (slot * outputs_[output].placed_bytes);
+}
+
+void Stages::cancel() const {
+  for (const auto& reader : readers_) reader->cancel();
+}
+
+}  // namespace feedline::loader

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "order/shuffle.h"
+
+namespace feedline::order {
+
+struct SampleId {
+  uint32_t part = 0;
+  uint64_t index = 0;
+
+  bool operator==(const SampleId&) const = default;
+};
+
+// One source of a mixture, or the only one.
+struct Part {
+  uint64_t samples = 0;
+  // How many of an epoch's positions are its own. It carries on in the next epoch where it stopped,
+  // so no sample comes twice before all have come once.
+  uint64_t share = 0;
+  std::optional<Lanes> lanes;  // None keeps the stored order.
+};
+
+// Which sample comes where, and what it draws: pure functions of the seed, epoch and position.
+class Order {
+ public:
+  // Throws std::invalid_argument for numbers that make no order.
+  Order(std::vector<Part> parts, uint64_t seed);
+
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  [[nodiscard]] uint64_t epoch_size() const { return epoch_size_; }
+  // Requires position < epoch_size().
+  [[nodiscard]] SampleId at(uint64_t epoch, uint64_t position) const;
+  // What every random draw for that position is derived from.
+  [[nodiscard]] uint64_t key(uint64_t epoch, uint64_t position) const;
+  // For a draw that belongs to the epoch as a whole.
+  [[nodiscard]] uint64_t epoch_key(uint64_t epoch) const;
+
+ private:
+  std::vector<Part> parts_;
+  uint64_t seed_;
+  uint64_t epoch_size_ = 0;
+};
+
+}  // namespace feedline::order

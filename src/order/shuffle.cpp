@@ -1,0 +1,58 @@
+#include "order/shuffle.h"
+
+#include <algorithm>
+
+#include "base/geometry.h"
+#include "base/random.h"
+#include "order/permutation.h"
+
+namespace feedline::order {
+namespace {
+
+// So few samples cost little to read in any order.
+constexpr uint64_t kFullyShuffledSamples = 2048;
+constexpr uint64_t kLeastRuns = 512;
+// Enough that a small batch does not keep drawing from the same few runs.
+constexpr uint64_t kWantedLanes = 256;
+// What the lanes of a reader that holds memory may take: in all, or for each sample of a batch.
+constexpr uint64_t kLaneBytes = uint64_t{256} << 20;
+constexpr uint64_t kLaneBytesPerSlot = uint64_t{1} << 20;
+
+// Where a position lies when the lanes are laid end to end.
+uint64_t along_lanes(uint64_t position, uint64_t samples, const Lanes& lanes) {
+  const uint64_t column = position % lanes.columns;
+  const uint64_t lane = column * lanes.count / lanes.columns;
+  const uint64_t first = divide_up(lane * lanes.columns, lanes.count);
+  const uint64_t width = divide_up((lane + 1) * lanes.columns, lanes.count) - first;
+  const uint64_t before =
+      (first * (samples / lanes.columns)) + std::min(first, samples % lanes.columns);
+  return before + (position / lanes.columns * width) + (column - first);
+}
+
+}  // namespace
+
+Lanes choose_lanes(uint64_t samples, const dataset::Locality& locality,
+                   uint64_t global_batch_size) {
+  const uint64_t affordable = samples <= kFullyShuffledSamples ? 1 : samples / kLeastRuns;
+  const uint64_t run = std::max(locality.least_run, std::min(locality.run, affordable));
+  if (run <= 1) return {};
+
+  const uint64_t place_bytes = std::max<uint64_t>(locality.place_bytes, 1);
+  const uint64_t least = std::clamp<uint64_t>(kLaneBytes / place_bytes, 1, kWantedLanes);
+  const uint64_t columns = round_up(least, global_batch_size);
+  const uint64_t count = std::max(least, columns * kLaneBytesPerSlot / place_bytes);
+  return {run, columns, std::min(count, columns)};
+}
+
+uint64_t shuffled(uint64_t position, uint64_t samples, const Lanes& lanes, uint64_t key) {
+  if (lanes.run == 1) return Permutation(samples, key)(position);
+  uint64_t sample = along_lanes(position, samples, lanes);
+  const uint64_t whole_runs = samples / lanes.run;
+  if (sample / lanes.run < whole_runs) {
+    sample = (Permutation(whole_runs, key)(sample / lanes.run) * lanes.run) + (sample % lanes.run);
+  }
+  // The turn moves the cuts between runs from epoch to epoch.
+  return (sample + Random(key).below(samples)) % samples;
+}
+
+}  // namespace feedline::order
