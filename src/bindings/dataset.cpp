@@ -1,10 +1,88 @@
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
 #include "bindings/bindings.h"
 #include "dataset/source.h"
 
 namespace feedline::bindings {
+namespace {
+
+using dataset::Cell;
+using nb::literals::operator""_a;
+
+// A reader trusts its caller with the sample's number, and Python is not trusted.
+struct CheckedReader {
+  std::unique_ptr<dataset::Reader> reader;
+  uint64_t samples;
+};
+
+void check_sample(uint64_t sample, uint64_t samples) {
+  if (sample >= samples) throw nb::index_error("the source has no sample of that number");
+}
+
+nb::list cell_tuples(const std::vector<Cell>& cells) {
+  nb::list tuples;
+  for (const Cell& cell : cells) {
+    const nb::object content = cell.type == Cell::Type::kList
+                                   ? nb::object(cell_tuples(cell.items))
+                                   : nb::object(nb::bytes(cell.bytes.data(), cell.bytes.size()));
+    tuples.append(nb::make_tuple(cell.type, content, file_system_text(cell.origin.c_str())));
+  }
+  return tuples;
+}
+
+void bind_reading(nb::module_& module) {
+  nb::enum_<Cell::Type>(module, "CellType")
+      .value("NULL", Cell::Type::kNull)
+      .value("STRING", Cell::Type::kString)
+      .value("UNTYPED", Cell::Type::kUntyped)
+      .value("JSON", Cell::Type::kJson)
+      .value("BYTES", Cell::Type::kBytes)
+      .value("LIST", Cell::Type::kList);
+  nb::class_<dataset::Locality>(module, "Locality")
+      .def_ro("run", &dataset::Locality::run)
+      .def_ro("least_run", &dataset::Locality::least_run)
+      .def_ro("place_bytes", &dataset::Locality::place_bytes);
+  nb::class_<CheckedReader>(module, "DataReader")
+      .def(
+          "read",
+          [](const CheckedReader& self, uint64_t sample) {
+            check_sample(sample, self.samples);
+            std::vector<Cell> cells;
+            {
+              const Unlocked unlocked;
+              cells = self.reader->read(sample);
+            }
+            return cell_tuples(cells);
+          },
+          nb::sig("def read(self, sample: int, /) -> list[tuple[CellType, typing.Any, str]]"))
+      .def("cancel", [](const CheckedReader& self) { self.reader->cancel(); });
+  nb::class_<dataset::Source>(module, "DataSource")
+      .def("__len__", &dataset::Source::size)
+      .def_prop_ro("locality", &dataset::Source::locality)
+      .def("describe",
+           [](const dataset::Source& self, uint64_t sample) {
+             check_sample(sample, self.size());
+             return file_system_text(self.describe(sample).c_str());
+           })
+      .def(
+          "select",
+          [](const dataset::Source& self, const std::vector<std::pair<std::string, bool>>& wanted,
+             uint64_t places) {
+            std::vector<dataset::Column> columns;
+            columns.reserve(wanted.size());
+            for (const auto& [name, media] : wanted) columns.push_back({name, media});
+            return CheckedReader{self.select(columns, places), self.size()};
+          },
+          "columns"_a, "places"_a = 1, WithoutGil());
+}
+
+}  // namespace
 
 void bind_dataset(nb::module_& module) {
-  nb::class_<dataset::Source>(module, "DataSource").def("__len__", &dataset::Source::size);
+  bind_reading(module);
 }
 
 }  // namespace feedline::bindings

@@ -1,0 +1,52 @@
+"""Where indexes are kept: outside the data, which may be read-only or belong to someone else."""
+
+import contextlib
+import os
+import stat
+import tempfile
+import warnings
+from pathlib import Path
+
+from feedline.errors import StorageError
+
+
+def cache_folder() -> Path:
+    """An absolute, existing folder that this user can write to."""
+    wanted = _wanted()
+    if wanted.is_absolute():
+        with contextlib.suppress(OSError):
+            wanted.mkdir(parents=True, exist_ok=True)
+        if wanted.is_dir() and os.access(wanted, os.W_OK | os.X_OK):
+            return wanted
+    return fall_back(f"Cannot write to {wanted}")
+
+
+def fall_back(reason: str) -> Path:
+    """A temporary folder that only this user can enter. The ranks of a node get the same one."""
+    try:
+        folder = Path(tempfile.gettempdir(), f"feedline-cache-{os.geteuid()}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir(mode=0o700)
+        status = folder.lstat()
+        private = status.st_uid == os.geteuid() and not status.st_mode & 0o077
+        if not (private and stat.S_ISDIR(status.st_mode)):
+            folder = Path(tempfile.mkdtemp(prefix="feedline-cache-"))
+    except OSError as error:
+        raise StorageError(
+            f"{reason}, nor to a temporary folder ({error}). "
+            "Set FEEDLINE_CACHE to a folder that can be written."
+        ) from None
+    warnings.warn(
+        f"{reason}, so Feedline keeps its indexes in {folder}. "
+        "Set FEEDLINE_CACHE to a folder that can be written.",
+        stacklevel=2,
+    )
+    return folder
+
+
+def _wanted() -> Path:
+    if chosen := os.environ.get("FEEDLINE_CACHE"):
+        return Path(os.path.abspath(os.path.expanduser(chosen)))
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    # For a user with no home, `~` stays as it is, and the path is relative.
+    return Path(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "feedline")
