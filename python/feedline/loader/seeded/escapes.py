@@ -91,7 +91,7 @@ def _is_trusted(module_name: object) -> bool:
 
 
 def _parts(name: str, value: Any) -> Iterator[Named]:
-    if isinstance(value, ModuleType | torch.Tensor | np.ndarray):
+    if value is SHARED_PYTHON or isinstance(value, ModuleType | torch.Tensor | np.ndarray):
         return
     if isinstance(value, FunctionType):
         yield from _used_by(value)
