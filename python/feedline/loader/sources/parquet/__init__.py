@@ -1,0 +1,23 @@
+"""Parquet files as a source. Only the modules below this one import pyarrow."""
+
+from feedline.errors import Error
+from feedline.loader.sources.patterns import Urls, expand
+from feedline.loader.sources.source import Source
+
+
+def parquet(urls: Urls) -> Source:
+    """The rows of Parquet files, such as those that Hugging Face stores. Columns are by name.
+
+    `urls` is a file, a folder, a pattern with braces or globs, or a list of them. A media column
+    holds bytes, paths relative to the file, or Hugging Face's pairs of the two.
+    """
+    try:
+        import pyarrow.parquet  # noqa: F401
+    except ImportError as error:
+        raise Error(
+            f"Reading Parquet needs pyarrow, which cannot be imported ({error}). "
+            "Install it with: pip install 'feedline[parquet]'"
+        ) from None
+    from feedline.loader.sources.parquet.rows import ParquetSource
+
+    return ParquetSource(expand(urls, (".parquet", ".parq", ".pq")))
