@@ -45,15 +45,21 @@ def unreadable(path: str, error: OSError) -> StorageError:
     return StorageError(f"Cannot read {path}: {cause}. Check the file and its storage.")
 
 
+def changed(path: str) -> StorageError:
+    return StorageError(
+        f"{path} has changed since it was opened. Let its writer finish, and make the source again."
+    )
+
+
 @contextlib.contextmanager
-def opened(path: str) -> Iterator[Any]:
-    """A file that pyarrow reads without the GIL."""
+def opened(path: str) -> Iterator[int]:
+    """A descriptor. Any OSError meanwhile is put down to the file."""
     try:
         # Opening a named pipe would wait for a writer.
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise StorageError(f"{path} is not a regular file. Copy its content to one.")
-        with pa.OSFile(os.fsencode(path)) as file:
-            yield file
+        with open(path, "rb", buffering=0) as file:
+            yield file.fileno()
     except OSError as error:
         raise unreadable(path, error) from None
 
@@ -81,9 +87,9 @@ def read_metadata(path: str, descriptor: int) -> tuple[int, Any]:
 
 
 def read_footer(path: str) -> Footer:
-    with opened(path) as file:
-        stamp = stamp_of(file.fileno())
-        digest, metadata = read_metadata(path, file.fileno())
+    with opened(path) as descriptor:
+        stamp = stamp_of(descriptor)
+        digest, metadata = read_metadata(path, descriptor)
     try:
         fields = metadata.schema.to_arrow_schema()
         schema = tuple((field.name, shape_of(field.type)) for field in fields)

@@ -1,6 +1,7 @@
 """Decodes the wanted columns of one row group."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from feedline import _core
-from feedline.errors import DecodeError, StorageError
+from feedline.errors import DecodeError
 from feedline.loader.sources.parquet.columns import Decoded
 from feedline.loader.sources.parquet.flatten import flatten
-from feedline.loader.sources.parquet.footer import Footer, Stamp, opened, read_metadata, stamp_of
+from feedline.loader.sources.parquet.footer import (
+    Footer,
+    Stamp,
+    changed,
+    opened,
+    read_metadata,
+    stamp_of,
+)
 
 LARGEST_GROUP_BYTES = 4 * 2**30
 # A group is decoded in pieces. The cap on rows is for values that a dictionary repeats, which are
@@ -46,8 +54,8 @@ class GroupDecoder:
         ]
         if not large:
             return
-        with opened(file.path) as stream:
-            metadata = self._metadata(file, stream)
+        with opened(file.path) as descriptor:
+            metadata = self._metadata(file, descriptor)
         inside = tuple(f"{name}." for name in self._names)
         for number in large:
             group = metadata.row_group(number)
@@ -59,8 +67,11 @@ class GroupDecoder:
     def decode(
         self, file: File, number: int, cancelled: Callable[[], bool]
     ) -> _core.ParquetGroup | None:
-        with opened(file.path) as stream:
-            metadata = self._metadata(file, stream)
+        # pyarrow reads a file of its own without the GIL.
+        with opened(file.path) as descriptor, pa.OSFile(os.fsencode(file.path)) as stream:
+            if not os.path.samestat(os.stat(file.path), os.fstat(descriptor)):
+                raise changed(file.path)
+            metadata = self._metadata(file, descriptor)
             try:
                 return self._decode(file, number, stream, metadata, cancelled)
             except (pa.ArrowException, OSError, ValueError, _core.BadData) as error:
@@ -72,7 +83,7 @@ class GroupDecoder:
                 ) from None
             finally:
                 # A change meanwhile is the true cause of any damage.
-                self._metadata(file, stream)
+                self._metadata(file, descriptor)
 
     def _decode(
         self, file: File, number: int, stream: Any, metadata: Any, cancelled: Callable[[], bool]
@@ -99,19 +110,16 @@ class GroupDecoder:
             raise ValueError(f"it has {group.rows} rows, not {rows}")
         return group
 
-    def _metadata(self, file: File, stream: Any) -> Any:
+    def _metadata(self, file: File, descriptor: int) -> Any:
         """A file that was only touched, or copied to this machine, keeps its digest."""
-        parsed = self._parsed(file.path, stamp_of(stream.fileno()))
+        parsed = self._parsed(file.path, stamp_of(descriptor))
         if not parsed:
             try:
-                digest, metadata = read_metadata(file.path, stream.fileno())
+                digest, metadata = read_metadata(file.path, descriptor)
             except DecodeError:
-                digest = metadata = None
+                raise changed(file.path) from None
             if digest != file.footer.digest:
-                raise StorageError(
-                    f"{file.path} has changed since it was opened. "
-                    "Let its writer finish, and make the source again."
-                )
+                raise changed(file.path)
             parsed.append(metadata)
         return parsed[0]
 
