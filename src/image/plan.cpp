@@ -6,22 +6,14 @@
 #include "base/error.h"
 
 namespace feedline::image {
+namespace {
 
-using enum Transposition;
-
-bool Transpose::mirrors() const {
-  return method == kFlipLeftRight || method == kRotate90 || method == kRotate180 ||
-         method == kTransverse;
+// False for NaN.
+bool within(double value, double limit) {
+  return std::abs(value) <= limit;
 }
 
-bool Transpose::turns_over() const {
-  return method == kFlipTopBottom || method == kRotate180 || method == kRotate270 ||
-         method == kTransverse;
-}
-
-bool Transpose::swaps_axes() const {
-  return method != kFlipLeftRight && method != kFlipTopBottom && method != kRotate180;
-}
+}  // namespace
 
 Plan Plan::then(const Step& step) const {
   Plan next = *this;
@@ -70,6 +62,74 @@ void Plan::add(const Convert& convert) {
   if (convert.channels != 1 && convert.channels != 3) throw Declined("neither gray nor RGB");
   if (convert.channels != channels_) append(convert, size_);
   channels_ = convert.channels;
+}
+
+void Plan::add(const Lookup& lookup) {
+  const auto count = std::ssize(lookup.table);
+  if (count != 256 && count != ptrdiff_t{256} * channels_) {
+    throw Declined("the table does not have 256 values for each channel");
+  }
+  append(lookup, size_);
+}
+
+void Plan::add(const Enhance& enhance) {
+  if (!within(enhance.factor, 1e6)) throw Declined("the factor is too large");
+  const bool colourless = enhance.kind == Enhancement::kColour && channels_ == 1;
+  if (enhance.factor != 1 && !colourless) append(enhance, size_);
+}
+
+void Plan::add(const ShiftHue& shift) {
+  if (channels_ == 3) append(shift, size_);
+}
+
+void Plan::add(const AutoContrast& stretch) {
+  append(stretch, size_);
+}
+
+void Plan::add(const Equalize& equalize) {
+  append(equalize, size_);
+}
+
+void Plan::add(const Affine& affine) {
+  using enum kernels::Filter;
+  if (affine.filter != kNearest && affine.filter != kBilinear && affine.filter != kBicubic) {
+    throw Declined("a transform has no such filter");
+  }
+  // Every position, and every step between two, must fit an int.
+  const auto& m = affine.matrix;
+  const double width = affine.size.width + 1.0;
+  const double height = affine.size.height + 1.0;
+  for (const int row : {0, 3}) {
+    const double reach =
+        (std::abs(m[row]) * width) + (std::abs(m[row + 1]) * height) + std::abs(m[row + 2]);
+    if (!within(reach, 1 << 30)) throw Declined("the transform reaches too far outside");
+  }
+  append(affine, affine.size);
+}
+
+void Plan::add(const GaussianBlur& blur) {
+  if (blur.radius < 0 || !within(blur.radius, 1e4)) {
+    throw Declined("the radius is negative or too large");
+  }
+  if (blur.radius != 0) append(blur, size_);
+}
+
+void Plan::add(const KernelBlur& blur) {
+  const auto fits = [](int taps, double sigma, int side) {
+    return taps > 0 && taps % 2 == 1 && taps / 2 < side && sigma >= 1e-6 && sigma <= 1e6;
+  };
+  if (!fits(blur.kernel.width, blur.sigma_x, size_.width) ||
+      !fits(blur.kernel.height, blur.sigma_y, size_.height)) {
+    throw Declined("the kernel's size is even or too large, or its sigma is out of range");
+  }
+  append(blur, size_);
+}
+
+void Plan::add(const Pad& pad) {
+  const auto [least, most] = std::minmax({pad.left, pad.top, pad.right, pad.bottom});
+  if (least < 0 || most > kLongestSide) throw Declined("a margin is negative or too large");
+  if (most == 0) return;
+  append(pad, {size_.width + pad.left + pad.right, size_.height + pad.top + pad.bottom});
 }
 
 }  // namespace feedline::image
