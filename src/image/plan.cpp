@@ -69,7 +69,10 @@ void Plan::add(const Lookup& lookup) {
   if (count != 256 && count != ptrdiff_t{256} * channels_) {
     throw Declined("the table does not have 256 values for each channel");
   }
-  append(lookup, size_);
+  // One table for all keeps gray in one channel.
+  const auto first = lookup.table.begin();
+  const bool alike = std::equal(first + 256, lookup.table.end(), first);
+  append(alike ? Lookup{{first, first + 256}} : lookup, size_);
 }
 
 void Plan::add(const Enhance& enhance) {
@@ -95,16 +98,20 @@ void Plan::add(const Affine& affine) {
   if (affine.filter != kNearest && affine.filter != kBilinear && affine.filter != kBicubic) {
     throw Declined("a transform has no such filter");
   }
-  // Every position, and every step between two, must fit an int.
+  // Every point must fit an int, and every step between two must fit Pillow's fixed point.
   const auto& m = affine.matrix;
   const double width = affine.size.width + 1.0;
   const double height = affine.size.height + 1.0;
   for (const int row : {0, 3}) {
     const double reach =
         (std::abs(m[row]) * width) + (std::abs(m[row + 1]) * height) + std::abs(m[row + 2]);
-    if (!within(reach, 1 << 30)) throw Declined("the transform reaches too far outside");
+    if (!within(reach, 1 << 30) || !within(m[row], 32767) || !within(m[row + 1], 32767)) {
+      throw Declined("the transform reaches too far outside");
+    }
   }
-  append(affine, affine.size);
+  Affine step = affine;
+  if (channels_ == 1) step.fill.fill(affine.fill[0]);
+  append(step, step.size);
 }
 
 void Plan::add(const GaussianBlur& blur) {
@@ -129,7 +136,9 @@ void Plan::add(const Pad& pad) {
   const auto [least, most] = std::minmax({pad.left, pad.top, pad.right, pad.bottom});
   if (least < 0 || most > kLongestSide) throw Declined("a margin is negative or too large");
   if (most == 0) return;
-  append(pad, {size_.width + pad.left + pad.right, size_.height + pad.top + pad.bottom});
+  Pad step = pad;
+  if (channels_ == 1) step.fill.fill(pad.fill[0]);
+  append(step, {size_.width + pad.left + pad.right, size_.height + pad.top + pad.bottom});
 }
 
 }  // namespace feedline::image

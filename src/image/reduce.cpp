@@ -9,9 +9,14 @@ namespace {
 
 using Stages = std::span<const Plan::Stage>;
 
-bool pads(const Plan::Stage& stage) {
-  const auto* crop = std::get_if<Crop>(&stage.step);
-  return crop != nullptr && crop->rect.clipped(Rect::of(stage.in_size)) != crop->rect;
+// Padding is counted in pixels, and so are blurs and shifts. Tone curves do not commute with the
+// decoder's averaging.
+bool needs_full_size(const Plan::Stage& stage) {
+  if (const auto* crop = std::get_if<Crop>(&stage.step)) {
+    return crop->rect.clipped(Rect::of(stage.in_size)) != crop->rect;
+  }
+  return !std::holds_alternative<Transpose>(stage.step) &&
+         !std::holds_alternative<Convert>(stage.step);
 }
 
 // `part` is in full-size pixels, and counts from the corner of `window`.
@@ -59,7 +64,7 @@ ReducedPlan reduce(const Plan& plan, int most_reduction) {
   const auto first = std::ranges::find_if(
       stages, [](const Plan::Stage& stage) { return std::holds_alternative<Resize>(stage.step); });
   const Stages head(stages.begin(), first);
-  if (first == stages.end() || std::ranges::any_of(head, pads)) return {plan};
+  if (first == stages.end() || std::ranges::any_of(head, needs_full_size)) return {plan};
 
   const auto& resize = std::get<Resize>(first->step);
   const Box target = Box::of(resize.size);

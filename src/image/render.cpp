@@ -1,11 +1,15 @@
 #include "image/render.h"
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 #include <ranges>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "image/augment.h"
 #include "image/reduce.h"
 #include "image/resizer.h"
 #include "kernels/colour.h"
@@ -74,8 +78,8 @@ class ConvertTask {
   [[nodiscard]] Rect needed() const { return window_; }
 
   [[nodiscard]] Pixels apply(Pixels in) const {
-    if (step_.channels == 1 && in.view.channels == 3) return kernels::rgb_to_gray(in.view);
-    return in;
+    if (step_.channels == 3 || in.view.channels == 1) return in;
+    return kernels::rgb_to_gray(as_planar(std::move(in)).view);
   }
 
  private:
@@ -83,7 +87,86 @@ class ConvertTask {
   Rect window_;
 };
 
-using Task = std::variant<CropTask, Resizer, TransposeTask, ConvertTask>;
+// For a step that keeps the size. What the edge of needed() spoils lies outside the window.
+class FilterTask {
+ public:
+  // `step` must outlive the task.
+  template <typename Filter>
+  FilterTask(const Filter& step, Size in_size, const Rect& window)
+      : filter_([&step](Pixels in) { return filtered(step, std::move(in)); }),
+        window_(window),
+        needed_(grown(window, reach(step)).clipped(Rect::of(in_size))) {}
+
+  [[nodiscard]] Rect needed() const { return needed_; }
+
+  [[nodiscard]] Pixels apply(Pixels in) const {
+    Pixels out = filter_(as_planar(std::move(in)));
+    out.view = out.view.cropped(window_.moved(-needed_.left, -needed_.top));
+    return out;
+  }
+
+ private:
+  static Rect grown(const Rect& rect, Size by) {
+    return {rect.left - by.width, rect.top - by.height, rect.right + by.width,
+            rect.bottom + by.height};
+  }
+
+  std::function<Pixels(Pixels)> filter_;
+  Rect window_;
+  Rect needed_;
+};
+
+class AffineTask {
+ public:
+  AffineTask(const Affine& step, Size in_size, const Rect& window)
+      : step_(step), in_size_(in_size), window_(window) {}
+
+  [[nodiscard]] Rect needed() const { return Rect::of(in_size_); }
+
+  [[nodiscard]] Pixels apply(Pixels in) const {
+    return kernels::warp(ready_for_fill(std::move(in), step_.fill).view, step_, window_);
+  }
+
+ private:
+  Affine step_;
+  Size in_size_;
+  Rect window_;
+};
+
+class PadTask {
+ public:
+  PadTask(const Pad& step, Size in_size, const Rect& window) : fill_(step.fill) {
+    const Rect wanted = window.moved(-step.left, -step.top);
+    columns_ = kernels::extended_axis(wanted.left, wanted.right, in_size.width, step.mode);
+    rows_ = kernels::extended_axis(wanted.top, wanted.bottom, in_size.height, step.mode);
+    std::tie(needed_.left, needed_.right) = rebase(columns_);
+    std::tie(needed_.top, needed_.bottom) = rebase(rows_);
+  }
+
+  [[nodiscard]] Rect needed() const { return needed_; }
+
+  [[nodiscard]] Pixels apply(Pixels in) const {
+    return kernels::remap(ready_for_fill(std::move(in), fill_).view, columns_, rows_, fill_);
+  }
+
+ private:
+  // Gives the stretch that a map shows, which is never empty, and counts the map from its start.
+  static std::pair<int, int> rebase(kernels::AxisMap& map) {
+    const int last = std::max(std::ranges::max(map), 0);
+    int first = last;
+    for (const int shown : map) first = shown == kernels::kOutside ? first : std::min(first, shown);
+    for (int& shown : map) shown -= shown == kernels::kOutside ? 0 : first;
+    return {first, last + 1};
+  }
+
+  kernels::AxisMap columns_;
+  kernels::AxisMap rows_;
+  Colour fill_;
+  Rect needed_;
+};
+
+using Task =
+    std::variant<CropTask, Resizer, TransposeTask, ConvertTask, FilterTask, AffineTask, PadTask>;
 
 struct TaskMaker {
   Size in_size;
@@ -93,6 +176,9 @@ struct TaskMaker {
   Task operator()(const Resize& step) const { return Resizer(step, in_size, window); }
   Task operator()(const Transpose& step) const { return TransposeTask(step, in_size, window); }
   Task operator()(const Convert& step) const { return ConvertTask(step, window); }
+  Task operator()(const Affine& step) const { return AffineTask(step, in_size, window); }
+  Task operator()(const Pad& step) const { return PadTask(step, in_size, window); }
+  Task operator()(const auto& step) const { return FilterTask(step, in_size, window); }
 };
 
 void run(const Source& source, const Plan& plan, int reduction, const Destination& out) {

@@ -1,5 +1,6 @@
 #include "image/steps.h"
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <numbers>

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <variant>
 #include <vector>
 
 #include "base/geometry.h"
+#include "kernels/remap.h"
 #include "kernels/taps.h"
+#include "kernels/warp.h"
 
 namespace feedline::image {
 
@@ -76,8 +77,7 @@ struct Convert {
   int channels = 3;
 };
 
-// Red, green and blue. A gray image takes the first.
-using Colour = std::array<uint8_t, 3>;
+using kernels::Colour;
 
 // Image.point. 256 values for all channels, or 256 for each.
 struct Lookup {
@@ -110,14 +110,8 @@ ShiftHue hue_shift(double factor);
 struct AutoContrast {};
 struct Equalize {};
 
-// Image.transform(size, AFFINE, matrix, filter, fillcolor=fill). The filter is nearest, bilinear or
-// bicubic.
-struct Affine {
-  Size size;
-  std::array<double, 6> matrix{1, 0, 0, 0, 1, 0};
-  kernels::Filter filter = kernels::Filter::kNearest;
-  Colour fill{};
-};
+// Image.transform(size, AFFINE, matrix, filter, fillcolor=fill).
+using Affine = kernels::Warp;
 
 // ImageFilter.GaussianBlur, which is three box blurs along each axis.
 struct GaussianBlur {
@@ -133,7 +127,7 @@ struct KernelBlur {
   double sigma_y = 1;
 };
 
-enum class PadMode : uint8_t { kConstant, kEdge, kReflect, kSymmetric };
+using PadMode = kernels::Border;
 
 // torchvision's pad. No margin is negative.
 struct Pad {
