@@ -1,0 +1,1 @@
+"""Compiles a user's transform into a recipe that the loader's threads run without the GIL."""

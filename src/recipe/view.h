@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "image/render.h"
+#include "recipe/erasing.h"
+#include "recipe/image_recipe.h"
+#include "recipe/tiling.h"
+
+namespace feedline::recipe {
+
+// What 8-bit samples become: see kernels::ValueTable. With neither table they stay as they are, and
+// with just one, an image of the other kind is declined.
+struct Conversion {
+  size_t value_bytes = 1;
+  std::vector<uint8_t> gray;
+  std::vector<uint8_t> rgb;
+};
+
+// All that was drawn for one view of one image.
+struct Drawing {
+  // Up to the tiling, if there is one.
+  image::Plan plan;
+  std::vector<image::Plan> tiles;
+  // Whether the tiles start from the result of `plan`, and not from the source.
+  bool staged = false;
+  // For each erasing.
+  std::vector<std::vector<Erasing::Patch>> patches;
+
+  // The plans that are run on the source.
+  [[nodiscard]] std::span<const image::Plan> reads() const;
+  [[nodiscard]] Shape shape() const;
+};
+
+// A run of native steps, in the order of the fields. Immutable.
+struct View {
+  // Each op and each erasing draws from its own stream of the key, numbered from this. So one
+  // step's draws do not depend on how many numbers another took.
+  uint64_t first_stream = 0;
+  std::vector<Op> ops;
+  std::optional<Tiling> tiling;
+  Conversion conversion;
+  // Empty if there is a tiling.
+  std::vector<Erasing> erasings;
+
+  // Empty if the shape depends on a draw, or on what `in` leaves open.
+  [[nodiscard]] std::optional<Shape> shape(Outline in) const;
+
+  // Throws as Op::draw does.
+  [[nodiscard]] Drawing draw(const image::Plan& start, uint64_t key,
+                             std::vector<Choice>* choices = nullptr) const;
+
+  // `drawing` must be this view's. Throws Declined if the source's data is damaged.
+  void render(const image::Source& source, const Drawing& drawing, image::Precision precision,
+              Layout layout, void* out) const;
+};
+
+}  // namespace feedline::recipe
