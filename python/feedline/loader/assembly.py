@@ -154,7 +154,7 @@ class Assembly:
             return sum(self._tokens(name, view, each) for each in value)
         output = self._layout.outputs[name][view]
         program = self._layout.image_maker(output).program
-        return program.tokens_in(output.own_number, _shape(value)) or 0
+        return program.tokens_in(output.own_number, _shape(value))
 
 
 def _shape(value: Any) -> tuple[Any, ...]:

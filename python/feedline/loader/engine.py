@@ -51,7 +51,9 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.layout = Layout(settings.fields, settings.batching)
-        self.failures = Failures(settings.mixture.sources, settings.max_failure_rate)
+        with public_errors():
+            self._sources = [source.native() for source in settings.mixture.sources]
+        self.failures = Failures(self._sources, settings.max_failure_rate)
         self._measured: Measured | None = None
         self._running: tuple[Route, Pipeline] | None = None
         self._last_length: tuple[Route, int, int] | None = None
@@ -66,9 +68,9 @@ class Engine:
         if not self._settings.shuffle:
             return ()
         mixture, chosen = self._settings.mixture, []
-        for source, share in zip(mixture.sources, mixture.shares, strict=True):
+        for source, share in zip(self._sources, mixture.shares, strict=True):
             in_a_batch = round(self._settings.batch_size * world_size * share / len(mixture))
-            lanes = _core.choose_lanes(source.native(), max(in_a_batch, 1))
+            lanes = _core.choose_lanes(source, max(in_a_batch, 1))
             chosen.append((lanes.run, lanes.columns, lanes.count))
         return tuple(chosen)
 
@@ -174,6 +176,6 @@ class Engine:
         return _core.Schedule(_core.Order(parts, route.seed), batching, split)
 
     def _stages(self, schedule: _core.Schedule) -> _core.Stages:
-        sources = [source.native() for source in self._settings.mixture.sources]
+        fields = [maker.bound for maker in self.layout.makers]
         with public_errors():
-            return _core.Stages(schedule, sources, [maker.bound for maker in self.layout.makers])
+            return _core.Stages(schedule, self._sources, fields)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from feedline import _core
 from feedline.errors import DecodeError, Error, StorageError
 from feedline.loader.pipeline import Made
-from feedline.loader.sources.source import Source
 
 # The failures that are allowed from the start, and the most that good samples can save up for.
 _GRACE, _MOST_SAVED = 20, 1000
@@ -56,7 +55,7 @@ class _Fault:
 
 
 class Failures:
-    def __init__(self, sources: Sequence[Source], most_rate: float) -> None:
+    def __init__(self, sources: Sequence[_core.DataSource], most_rate: float) -> None:
         self._sources = sources
         self._most_rate = most_rate
         self._allowance = float(_GRACE if most_rate else 0)
@@ -95,7 +94,7 @@ class Failures:
         self._allowance = min(self._allowance + self._most_rate * tried - failed, _MOST_SAVED)
 
     def _fault(self, failure: _core.SampleFailure, made: Made, slot: int, attempt: int) -> _Fault:
-        sample = self._sources[failure.part].native().describe(failure.index)
+        sample = self._sources[failure.part].describe(failure.index)
         if (slot, attempt) not in made.errors:
             kinds = {_core.FailureKind.STORAGE: StorageError, _core.FailureKind.DATA: DecodeError}
             return _Fault(sample, kinds.get(failure.kind, Error), failure.cause, None)

@@ -82,6 +82,11 @@ class ImageProgram:
         size = compiled.before_budget.outline(_core.Size(width, height), 3)[0]
         return None if size is None else compiled.budget.tokens(size)
 
+    def tokens_in(self, view: int, shape: Sequence[int]) -> int:
+        """Of a result of this shape. Zero without a PatchBudget or Tiles."""
+        budget = self._views[view].budget
+        return 0 if budget is None else budget.tokens_in(shape)
+
     def size_of(self, encoded: bytes, origin: str) -> tuple[int, int]:
         """The width and the height that the transforms see, without a decode."""
         file = SampleImage(encoded, origin, self._max_pixels)

@@ -1,5 +1,6 @@
 """The transforms that torchvision lacks: a size that follows the image, within a budget."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,6 +77,9 @@ class PatchBudget:
         grid = self.rule().grid(size)
         return grid.width * grid.height
 
+    def tokens_in(self, shape: Sequence[int]) -> int:
+        return shape[-2] * shape[-1] // self.patch_size**2
+
     def __call__(self, image: Image.Image) -> Image.Image:
         grid = self.rule().grid(_size_of(self, image))
         size = grid.width * self.patch_size, grid.height * self.patch_size
@@ -120,6 +124,9 @@ class Tiles:
         columns, rows = self.grid(size)
         count = columns * rows
         return (count + bool(self.thumbnail and count > 1)) * self.tokens_per_tile
+
+    def tokens_in(self, shape: Sequence[int]) -> int:
+        return shape[0] * self.tokens_per_tile
 
     def cut(self, image: Image.Image) -> list[Image.Image]:
         columns, rows = self.grid(_size_of(self, image))

@@ -1,0 +1,213 @@
+import gc
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from torchvision import transforms as T
+
+import corpus
+import feedline as fl
+from corpus import loader, numbers, plain
+from feedline.loader import cores
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("shards")
+
+
+@pytest.fixture(scope="module")
+def source(folder):
+    return corpus.shards(folder, 60)
+
+
+def loader_threads():
+    names = []
+    for task in Path("/proc/self/task").iterdir():
+        try:
+            names.append((task / "comm").read_text())
+        except OSError:
+            continue
+    python = [thread for thread in threading.enumerate() if thread.name == "feedline-python"]
+    return names.count("feedline-make\n") + names.count("feedline-read\n") + len(python)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def test_batches_that_are_kept_are_never_written_again(source):
+    each = loader(source)
+    kept, copies = [], []
+    for batch in [batch for _ in range(3) for batch in map(lambda b: b["image"][1:, 0], each)]:
+        kept.append(batch)
+    each.set_epoch(0)
+    for _ in range(3):
+        copies += [batch["image"][1:, 0].clone() for batch in each]
+    del each
+    assert all(map(torch.equal, kept, copies)) and len(kept) == 30
+
+
+def test_the_memory_of_batches_that_are_let_go_is_reused(source):
+    each = loader(source, prefetch_bytes=0)
+    assert len({batch["image"].data_ptr() for _ in range(5) for batch in each}) <= 3
+
+
+def test_native_work_goes_on_while_python_holds_the_gil(source):
+    import ctypes
+
+    batches = iter(each := loader(source, 60))
+    holding = ctypes.PyDLL(None)
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        next(batches)
+        each.set_epoch(5)
+        iter(each)
+        scheduler = each._engine.pipeline.scheduler
+        for _ in range(30_000):
+            if scheduler.ready_batches == 2:
+                break
+            holding.usleep(2000)
+        assert scheduler.ready_batches == 2
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_a_slow_sample_does_not_idle_the_other_threads(source):
+    reached = threading.Event()
+
+    def step(number):
+        if number == 30:
+            reached.set()
+        assert number != 0 or reached.wait(60)
+        return number
+
+    each = fl.Loader(source, {"number": fl.Value("cls", step)}, 4, threads=2)
+    assert numbers(each) == list(range(60))
+
+
+def test_prefetch_stops_at_its_bytes(source):
+    made = []
+
+    def large(number):
+        made.append(number)
+        return torch.zeros(100_000, dtype=torch.uint8)
+
+    each = fl.Loader(source, {"n": fl.Value("cls", large)}, 2, threads=2, prefetch_bytes=1_000_000)
+    iter(each)
+    wait_until(lambda: len(made) >= 10)
+    time.sleep(0.1)
+    assert len(made) <= 10 + 2 + 2
+    assert len(list(each)) == 30
+
+
+def test_the_next_epoch_is_ready_when_this_one_ends(source):
+    each = loader(source)
+    list(each)
+    pipeline = each._engine.pipeline
+    wait_until(lambda: pipeline.scheduler.ready_batches == 10)
+    each.set_epoch(1)
+    next(iter(each))
+    assert each._engine.pipeline is pipeline
+
+
+def test_threads_end_with_the_loader_or_on_close(source):
+    gc.collect()
+    before = loader_threads()
+    batches = iter(each := loader(source))
+    first = next(batches)
+    assert loader_threads() > before and not psutil.Process().children()
+    each.close()
+    wait_until(lambda: loader_threads() == before)
+    assert numbers([first, *batches]) == numbers(loader(source))
+    del each, batches
+    wait_until(lambda: loader_threads() == before)
+
+
+def test_torchs_own_threads_are_left_to_the_trainer(source):
+    before = torch.get_num_threads()
+    fields = {"threads": fl.Value("cls", lambda _: torch.get_num_threads())}
+    assert next(iter(fl.Loader(source, fields, 8)))["threads"].tolist() == [1] * 8
+    assert torch.get_num_threads() == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_running_loader_goes_on_in_a_forked_child(source):
+    transform = T.Compose([T.Lambda(lambda image: image), corpus.CROP])
+    batches = iter(loader(source, transform=transform))
+    kept = [next(batches)]
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+
+    def child():
+        kept.clear()
+        theirs.send(plain(list(batches)))
+
+    process = context.Process(target=child, daemon=True)
+    process.start()
+    assert ours.poll(60)
+    assert ours.recv() == plain(list(batches))
+    process.join(60)
+    assert process.exitcode == 0
+
+
+def test_ctrl_c_ends_a_job_whose_transform_never_returns(source, folder):
+    script = (
+        "import sys, time, feedline as fl\n"
+        "def stuck(n):\n"
+        "    if n == 1: print(flush=True); time.sleep(1000)\n"
+        "    return n\n"
+        "list(fl.Loader(fl.webdataset(sys.argv[1]), {'n': fl.Value('cls', stuck)}, 4))"
+    )
+    shared_memory = set(os.listdir("/dev/shm"))
+    command = [sys.executable, "-c", script, str(folder / "0.tar")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        mapped = Path(f"/proc/{process.pid}/maps").read_text()
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.wait(60) == -signal.SIGINT
+        finally:
+            process.kill()
+        assert process.stderr.read().endswith(b"KeyboardInterrupt\n")
+    assert not any(name in mapped for name in set(os.listdir("/dev/shm")) - shared_memory)
+
+
+@pytest.mark.parametrize(
+    ("own", "launcher", "quota", "ranks", "expected"),
+    [
+        (64, 64, None, 8, 8),
+        (8, 64, None, 8, 8),
+        (32, 64, None, 8, 8),
+        (8, 8, None, 2, 4),
+        (64, 64, 12.0, 4, 3),
+        (64, 64, 0.5, 1, 1),
+        (2, 2, None, 4, 1),
+    ],
+)
+def test_a_rank_gets_its_share_of_the_cores(own, launcher, quota, ranks, expected):
+    assert cores.share(set(range(own)), set(range(launcher)), quota, ranks) == expected
+
+
+def test_the_default_follows_affinity_and_the_launcher(source, monkeypatch):
+    each, allowed = loader(source, threads=None), os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert each.threads == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert cores.local_ranks({"SLURM_STEP_TASKS_PER_NODE": "8(x2)"}) == 8
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4096")
+    assert each.threads == 1
