@@ -1,15 +1,18 @@
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "dataset/folder.h"
 #include "dataset/source.h"
+#include "dataset/webdataset.h"
 
 namespace feedline::bindings {
 namespace {
 
 using dataset::Cell;
+using dataset::IndexedSource;
 using nb::literals::operator""_a;
 
 // A reader trusts its caller with the sample's number, and Python is not trusted.
@@ -79,10 +82,72 @@ void bind_reading(nb::module_& module) {
           "columns"_a, "places"_a = 1, WithoutGil());
 }
 
+std::string string_of(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+std::vector<std::string> strings_of(const std::vector<nb::bytes>& list) {
+  std::vector<std::string> strings;
+  strings.reserve(list.size());
+  for (const nb::bytes& each : list) strings.push_back(string_of(each));
+  return strings;
+}
+
+template <auto Member>
+std::vector<nb::bytes> bytes_list(const IndexedSource& self) {
+  std::vector<nb::bytes> list;
+  for (const std::string& each : self.*Member) list.emplace_back(each.data(), each.size());
+  return list;
+}
+
+// Runs `open` without the GIL, and lets Python's signal handlers stop it.
+template <typename Open>
+IndexedSource interruptibly(const Open& open) {
+  // Only the main thread runs handlers. Another must not ask for the GIL while Python exits.
+  dataset::Crew crew([is_main = ::gettid() == ::getpid()] {
+    if (!is_main) return;
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
+  const Unlocked unlocked;
+  return open(crew);
+}
+
+// Paths and names cross as bytes, since they need not be UTF-8.
+void bind_opening(nb::module_& module) {
+  const nb::exception<dataset::CacheError> cache_error(module, "CacheError");
+  nb::class_<IndexedSource>(module, "IndexedSource")
+      .def_prop_ro("source", [](const IndexedSource& self) { return self.source; })
+      .def_ro("digest", &IndexedSource::digest)
+      .def_prop_ro("columns", bytes_list<&IndexedSource::columns>)
+      .def_prop_ro("classes", bytes_list<&IndexedSource::classes>)
+      .def_prop_ro("warnings", bytes_list<&IndexedSource::warnings>);
+  module.def(
+      "open_folder",
+      [](const nb::bytes& root, const std::vector<nb::bytes>& extensions, const nb::bytes& cache) {
+        return interruptibly([root = string_of(root), extensions = strings_of(extensions),
+                              cache = string_of(cache)](dataset::Crew& crew) {
+          return dataset::open_folder(root, extensions, cache, crew);
+        });
+      },
+      "root"_a, "extensions"_a, "cache"_a);
+  module.def(
+      "open_webdataset",
+      [](const std::vector<nb::bytes>& paths, const nb::bytes& cache) {
+        if (paths.empty()) throw nb::value_error("there must be at least one shard");
+        return interruptibly(
+            [paths = strings_of(paths), cache = string_of(cache)](dataset::Crew& crew) {
+              return dataset::open_webdataset(paths, cache, crew);
+            });
+      },
+      "paths"_a, "cache"_a);
+}
+
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
   bind_reading(module);
+  bind_opening(module);
 }
 
 }  // namespace feedline::bindings

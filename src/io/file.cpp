@@ -11,6 +11,21 @@
 
 namespace feedline::io {
 
+size_t read_at(const Descriptor& file, uint64_t offset, std::span<uint8_t> into) {
+  size_t done = 0;
+  while (done < into.size()) {
+    const ssize_t got = ::pread(file.number(), into.data() + done, into.size() - done,
+                                static_cast<off_t>(offset + done));
+    if (got == 0) break;
+    if (got > 0) {
+      done += static_cast<size_t>(got);
+    } else if (errno != EINTR) {
+      file.fail(errno);
+    }
+  }
+  return done;
+}
+
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 File::File(const std::filesystem::path& path) : descriptor_(path, O_RDONLY | O_NONBLOCK) {
   struct stat status{};
@@ -22,18 +37,7 @@ File::File(const std::filesystem::path& path) : descriptor_(path, O_RDONLY | O_N
 
 Buffer File::read(size_t count) const {
   Buffer buffer = Buffer::scratch(std::min(count, size_));
-  size_t done = 0;
-  while (done < buffer.size()) {
-    const ssize_t got = ::pread(descriptor_.number(), buffer.data() + done, buffer.size() - done,
-                                static_cast<off_t>(done));
-    if (got == 0) break;
-    if (got > 0) {
-      done += static_cast<size_t>(got);
-    } else if (errno != EINTR) {
-      descriptor_.fail(errno);
-    }
-  }
-  buffer.shrink(done);
+  buffer.shrink(read_at(descriptor_, 0, {buffer.data(), buffer.size()}));
   return buffer;
 }
 

@@ -8,12 +8,16 @@
 
 namespace feedline::io {
 
+// Returns the number of bytes read, which is less than asked only at the file's end.
+size_t read_at(const Descriptor& file, uint64_t offset, std::span<uint8_t> into);
+
 // A regular file, open for reading. Pipes and devices are refused, since they may never end.
 class File {
  public:
   explicit File(const std::filesystem::path& path);
 
   [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
   // The first `count` bytes, or as many as there are.
   [[nodiscard]] Buffer read(size_t count) const;
 

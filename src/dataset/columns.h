@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dataset/source.h"
+
+namespace feedline::dataset {
+
+// A source lists no more columns than this. One that has more accepts any name.
+inline constexpr size_t kMostColumns = 1024;
+
+// Matches a wanted column with the names that a sample has, in any letter case.
+class Selector {
+ public:
+  explicit Selector(const Column& column);
+
+  [[nodiscard]] const std::string& name() const { return column_.name; }
+  [[nodiscard]] bool media() const { return column_.media; }
+  [[nodiscard]] bool is_key() const { return column_.name == kKeyColumn; }
+  // Whether it gives a list of all that match.
+  [[nodiscard]] bool is_pattern() const { return is_pattern_; }
+  // Which of the alternatives `name` matches first.
+  [[nodiscard]] std::optional<size_t> rank(std::string_view name) const;
+  [[nodiscard]] bool matches_any(std::span<const std::string> names) const;
+
+ private:
+  Column column_;
+  bool is_pattern_;
+  std::vector<std::string> alternatives_;
+};
+
+// `holder` is a source's name, or "it" for a sample.
+std::string no_such_column(const std::string& holder, const std::string& wanted,
+                           std::span<const std::string> names);
+
+Cell text_cell(Cell::Type type, std::string_view text);
+
+// Media are read whole, so a larger one is refused.
+void check_media_size(const std::string& origin, uint64_t size);
+// The content of the file at a path or URL.
+Cell file_cell(const std::string& location);
+
+}  // namespace feedline::dataset

@@ -1,0 +1,130 @@
+#include "dataset/folder_index.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/digest.h"
+#include "dataset/folder_listing.h"
+#include "dataset/text.h"
+
+namespace feedline::dataset {
+namespace {
+
+using FolderIdentity = std::pair<uint64_t, uint64_t>;
+
+// Folders that all link to each other have no loop, and still more paths than could be walked.
+constexpr int kMostVisits = 100;
+
+struct ClassFiles {
+  TablePart part;
+  uint64_t count = 0;
+  uint64_t digest = 0;
+  std::string other_file;
+};
+
+struct PendingFolder {
+  std::string relative_path;
+  std::vector<FolderIdentity> ancestors;
+};
+
+void add_files(const FolderListing& listing, const std::string& prefix, uint32_t label,
+               EntryWriter& entries, ClassFiles& files, Crew& crew) {
+  std::string path = prefix;
+  for (const char* name : listing.files()) {
+    if (++files.count % 4096 == 0) crew.check();
+    path.resize(prefix.size());
+    path += name;
+    entries.add({.tag = label, .text = path});
+    files.digest = digest(bytes_of(path), files.digest);
+  }
+  if (!listing.other_file().empty()) files.other_file = prefix + listing.other_file();
+}
+
+// torchvision sorts a class's folders by their whole paths. A path sorts after its parent's, so
+// always taking the least of those known gives that order.
+ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label,
+                      const std::vector<std::string>& extensions, IndexBuild& build) {
+  ClassFiles files;
+  EntryWriter entries(build.out());
+  std::map<FolderIdentity, int> visits;
+  std::map<std::string, PendingFolder> pending;
+  pending.emplace("", std::move(top));
+  while (!pending.empty()) {
+    auto [relative_path, ancestors] = std::move(pending.begin()->second);
+    pending.erase(pending.begin());
+    build.watch(root + relative_path);
+    const FolderListing listing(root + relative_path, extensions, build.crew());
+    if (std::ranges::count(ancestors, listing.identity()) > 0) continue;
+    if (!listing.folders().empty() && ++visits[listing.identity()] > kMostVisits) {
+      throw BadData("Symbolic links lead to " + root + relative_path + " in more than " +
+                    std::to_string(kMostVisits) + " ways. Remove the links between the folders");
+    }
+    add_files(listing, relative_path + "/", label, entries, files, build.crew());
+    ancestors.push_back(listing.identity());
+    for (const char* name : listing.folders()) {
+      const std::string path = relative_path + "/" + name;
+      pending.emplace(python_order(path), PendingFolder{path, ancestors});
+    }
+  }
+  files.part = entries.finish();
+  return files;
+}
+
+[[noreturn]] void fail_as_empty_folder(const std::string& root,
+                                       const std::vector<ClassFiles>& classes) {
+  for (const ClassFiles& each : classes) {
+    if (each.other_file.empty()) continue;
+    throw BadData("The folder " + root +
+                  " holds no file with a wanted extension, but others such as " +
+                  in_quotes(each.other_file) + ". Check the path, or name theirs in `extensions`");
+  }
+  throw BadData("The folder " + root +
+                " holds no files. Check the path, and that the data is there");
+}
+
+}  // namespace
+
+FolderRoot index_folder(const std::string& root, const std::vector<std::string>& extensions,
+                        IndexBuild& build) {
+  const uint64_t root_inode = build.watch(root).inode;
+  const FolderListing top(root, extensions, build.crew());
+  std::vector<const char*> names = top.folders();
+  // A link to the root is no class.
+  std::erase_if(names, [&](const char* name) {
+    build.crew().check();
+    const auto version = io::version_of(root + name);
+    return version && version->inode == root_inode &&
+           FolderListing(root + name, {}, build.crew()).identity() == top.identity();
+  });
+  std::vector<ClassFiles> classes(names.size());
+  build.crew().run(names.size(), [&](size_t label) {
+    classes[label] = walk_class(root, {names[label], {top.identity()}},
+                                static_cast<uint32_t>(label), extensions, build);
+  });
+
+  FolderRoot result;
+  EntryWriter class_entries(build.out());
+  if (std::ranges::any_of(classes, [](const ClassFiles& each) { return each.count > 0; })) {
+    result.loose_files = top.files().size();
+    for (size_t label = 0; label < names.size(); ++label) {
+      class_entries.add({.offset = classes[label].count, .text = names[label]});
+    }
+  } else {
+    EntryWriter entries(build.out());
+    ClassFiles& flat = classes.emplace_back();
+    add_files(top, "", 0, entries, flat, build.crew());
+    if (flat.count == 0) fail_as_empty_folder(root, classes);
+    flat.part = entries.finish();
+    classes.erase(classes.begin(), classes.end() - 1);
+  }
+  std::vector<TablePart> parts;
+  for (ClassFiles& each : classes) {
+    parts.push_back(std::move(each.part));
+    result.digest = digest(bytes_of_values<uint64_t>({&each.digest, 1}), result.digest);
+  }
+  result.samples = write_table(build.out(), parts);
+  result.classes = class_entries.finish_table();
+  return result;
+}
+
+}  // namespace feedline::dataset

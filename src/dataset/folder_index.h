@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dataset/index_cache.h"
+
+namespace feedline::dataset {
+
+struct FolderRoot {
+  // An entry's text is a path below the root, and its tag is the label.
+  Extent samples;
+  // An entry's text is a class's name, and its offset is the number of its samples.
+  Extent classes;
+  // Files that lie beside the class folders, and are left out.
+  uint64_t loose_files = 0;
+  uint64_t digest = 0;
+};
+
+// Numbers the files as torchvision's ImageFolder does. `root` ends in a slash.
+FolderRoot index_folder(const std::string& root, const std::vector<std::string>& extensions,
+                        IndexBuild& build);
+
+}  // namespace feedline::dataset

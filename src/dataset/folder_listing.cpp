@@ -1,0 +1,100 @@
+#include "dataset/folder_listing.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <memory>
+#include <system_error>
+
+#include "base/error.h"
+#include "dataset/text.h"
+
+namespace feedline::dataset {
+namespace {
+
+struct FolderCloser {
+  void operator()(DIR* folder) const { ::closedir(folder); }
+};
+
+[[noreturn]] void fail_to_list(const std::string& path) {
+  const int reason = errno;
+  throw StorageError(path + ": " + std::generic_category().message(reason));
+}
+
+bool leads_to_folder(DIR* folder, const dirent& entry) {
+  if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
+  struct stat status{};
+  return ::fstatat(::dirfd(folder), entry.d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+}  // namespace
+
+// Python reads a stray byte as the code point 0xdc00 plus its value, and sorts by code point.
+std::string python_order(std::string_view name) {
+  if (is_utf8(name)) return std::string(name);
+  std::string key;
+  while (!name.empty()) {
+    size_t size = 1;
+    while (size <= 4 && !is_utf8(name.substr(0, size))) ++size;
+    if (size <= 4) {
+      key += name.substr(0, size);
+    } else {
+      const auto byte = static_cast<uint8_t>(name[0]);
+      key += {'\xed', static_cast<char>(0xb0 | (byte >> 6)), static_cast<char>(0x80 | (byte & 63))};
+      size = 1;
+    }
+    name.remove_prefix(size);
+  }
+  return key;
+}
+
+FolderListing::FolderListing(const std::string& path, const std::vector<std::string>& extensions,
+                             Crew& crew) {
+  const std::unique_ptr<DIR, FolderCloser> folder(::opendir(path.c_str()));
+  struct stat status{};
+  if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0) fail_to_list(path);
+  identity_ = {status.st_dev, status.st_ino};
+  while (true) {
+    crew.check();
+    errno = 0;
+    const dirent* const entry = ::readdir(folder.get());
+    if (entry == nullptr && errno != 0) fail_to_list(path);
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name.starts_with('.') || name == "__MACOSX" || name == "lost+found") continue;
+    const std::string lower = lower_case(name);
+    if (leads_to_folder(folder.get(), *entry)) {
+      folders_.push_back(store(name));
+    } else if (std::ranges::any_of(extensions, [&](auto& end) { return lower.ends_with(end); })) {
+      files_.push_back(store(name));
+    } else {
+      other_file_ = name;
+    }
+  }
+  sort(files_, crew);
+  sort(folders_, crew);
+}
+
+const char* FolderListing::store(std::string_view name) {
+  constexpr size_t kBlockBytes = size_t{16} << 10;
+  if (blocks_.empty() || blocks_.back().size() + name.size() >= kBlockBytes) {
+    blocks_.emplace_back().reserve(kBlockBytes);
+  }
+  all_utf8_ = all_utf8_ && is_utf8(name);
+  std::string& block = blocks_.back();
+  block.append(name).push_back('\0');
+  return &block[block.size() - name.size() - 1];
+}
+
+void FolderListing::sort(std::vector<const char*>& names, Crew& crew) const {
+  uint16_t comparisons = 0;
+  std::ranges::sort(names, [&](const char* left, const char* right) {
+    if (++comparisons == 0) crew.check();
+    return all_utf8_ ? std::strcmp(left, right) < 0 : python_order(left) < python_order(right);
+  });
+}
+
+}  // namespace feedline::dataset

@@ -1,0 +1,49 @@
+#include "dataset/text.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+namespace feedline::dataset {
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& each : lower) {
+    if (each >= 'A' && each <= 'Z') each += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string_view trimmed(std::string_view text) {
+  const auto is_space = [](char each) {
+    return each == ' ' || each == '\t' || each == '\r' || each == '\n';
+  };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+bool is_utf8(std::string_view text) {
+  return text.empty() || simdjson::validate_utf8(text);
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr size_t kMostBytes = 120;
+  size_t size = std::min(text.size(), kMostBytes);
+  while (size > 0 && size < text.size() && (text[size] & 0xc0) == 0x80) --size;
+  std::string shown(text.substr(0, size));
+  std::ranges::replace_if(shown, [](unsigned char each) { return each < ' '; }, ' ');
+  return "'" + shown + (size < text.size() ? "...'" : "'");
+}
+
+std::string listed(std::span<const std::string> names) {
+  constexpr size_t kMostNames = 30;
+  std::string list;
+  for (const std::string& name : names.first(std::min(names.size(), kMostNames))) {
+    list += (list.empty() ? "" : ", ") + in_quotes(name);
+  }
+  if (names.size() > kMostNames) list += " and more";
+  return names.empty() ? "nothing" : list;
+}
+
+}  // namespace feedline::dataset

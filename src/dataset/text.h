@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/buffer.h"
+
+namespace feedline::dataset {
+
+inline Bytes bytes_of(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+inline std::string_view text_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Only ASCII letters change.
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+bool is_utf8(std::string_view text);
+// For messages: in quotes, on one line, and cut if it is long.
+std::string in_quotes(std::string_view text);
+// For messages: the first few names, each in quotes.
+std::string listed(std::span<const std::string> names);
+
+}  // namespace feedline::dataset
