@@ -8,7 +8,6 @@
 
 #include "kernels/blur.h"
 #include "kernels/colour.h"
-#include "kernels/store.h"
 #include "kernels/tone.h"
 
 namespace feedline::image {
@@ -64,14 +63,7 @@ Pixels widened(Pixels in) {
 
 }  // namespace
 
-Pixels as_planar(Pixels in) {
-  if (in.view.planar()) return in;
-  if (in.view.y_stride == 1) return kernels::transpose(in.view.transposed());
-  return kernels::packed(in.view, Layout::kPlanar);
-}
-
-Pixels ready_for_fill(Pixels in, const Colour& fill) {
-  in = as_planar(std::move(in));
+Pixels widened_for(Pixels in, const Colour& fill) {
   return fill[0] == fill[1] && fill[1] == fill[2] ? std::move(in) : widened(std::move(in));
 }
 

@@ -7,9 +7,6 @@
 // and is widened only by a step that colours it. No step writes to its input, which may be shared.
 namespace feedline::image {
 
-// The same pixels, which are copied only if their rows are not runs of one channel.
-Pixels as_planar(Pixels in);
-
 // Each gives an image of the size of `in`, which is planar, and takes its edge for the image's.
 Pixels filtered(const Lookup& step, Pixels in);
 Pixels filtered(const Enhance& step, Pixels in);
@@ -29,7 +26,7 @@ Size reach(const Equalize& step);
 Size reach(const GaussianBlur& step);
 Size reach(const KernelBlur& step);
 
-// Planar, and with the channels that `fill` needs.
-Pixels ready_for_fill(Pixels in, const Colour& fill);
+// With the channels that `fill` needs.
+Pixels widened_for(Pixels in, const Colour& fill);
 
 }  // namespace feedline::image

@@ -79,7 +79,7 @@ class ConvertTask {
 
   [[nodiscard]] Pixels apply(Pixels in) const {
     if (step_.channels == 3 || in.view.channels == 1) return in;
-    return kernels::rgb_to_gray(as_planar(std::move(in)).view);
+    return kernels::rgb_to_gray(kernels::as_planar(std::move(in)).view);
   }
 
  private:
@@ -100,7 +100,7 @@ class FilterTask {
   [[nodiscard]] Rect needed() const { return needed_; }
 
   [[nodiscard]] Pixels apply(Pixels in) const {
-    Pixels out = filter_(as_planar(std::move(in)));
+    Pixels out = filter_(kernels::as_planar(std::move(in)));
     out.view = out.view.cropped(window_.moved(-needed_.left, -needed_.top));
     return out;
   }
@@ -124,7 +124,7 @@ class AffineTask {
   [[nodiscard]] Rect needed() const { return Rect::of(in_size_); }
 
   [[nodiscard]] Pixels apply(Pixels in) const {
-    return kernels::warp(ready_for_fill(std::move(in), step_.fill).view, step_, window_);
+    return kernels::warp(widened_for(std::move(in), step_.fill).view, step_, window_);
   }
 
  private:
@@ -146,7 +146,8 @@ class PadTask {
   [[nodiscard]] Rect needed() const { return needed_; }
 
   [[nodiscard]] Pixels apply(Pixels in) const {
-    return kernels::remap(ready_for_fill(std::move(in), fill_).view, columns_, rows_, fill_);
+    in = widened_for(kernels::as_planar(std::move(in)), fill_);
+    return kernels::remap(in.view, columns_, rows_, fill_);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/rows.h"
+#include "kernels/store.h"
 
 namespace feedline::kernels {
 namespace {
@@ -43,6 +44,12 @@ void pick(const uint8_t* in, const int* map, Stretch part, uint8_t fill, uint8_t
 }
 
 }  // namespace
+
+Pixels as_planar(Pixels in) {
+  if (in.view.planar()) return in;
+  if (in.view.y_stride == 1) return transpose(in.view.transposed());
+  return packed(in.view, Layout::kPlanar);
+}
 
 AxisMap extended_axis(int begin, int end, int side, Border border) {
   AxisMap map(end - begin);

@@ -6,7 +6,7 @@
 
 #include "base/pixels.h"
 
-// Moves samples without mixing them. Every view here is planar.
+// Moves samples without mixing them. Every PixelView here is planar.
 namespace feedline::kernels {
 
 // Red, green and blue. A gray image takes the first.
@@ -18,6 +18,9 @@ enum class Border : uint8_t { kConstant, kEdge, kReflect, kSymmetric };
 // For each column of a result, or each row, the one of the input that it shows.
 using AxisMap = std::vector<int>;
 inline constexpr int kOutside = -1;
+
+// The same pixels, which are copied only if their rows are not runs of one channel.
+Pixels as_planar(Pixels in);
 
 // The map of the positions [begin, end) along an axis of `side` samples.
 AxisMap extended_axis(int begin, int end, int side, Border border);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
+
+#include "base/geometry.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/rows.cpp"
@@ -38,16 +41,23 @@ HWY_INLINE void store_samples(hn::Vec<D> values, D /*d*/, uint8_t* out) {
   hn::StoreU(hn::DemoteTo(bytes, values), bytes, out);
 }
 
-// The four bytes from each offset on, the first in the lowest bits.
 template <typename D>
-HWY_INLINE hn::Vec<D> gather_words(D d, const uint8_t* base, hn::Vec<D> offsets) {
-#if HWY_TARGET == HWY_SCALAR
-  int32_t word = 0;
-  std::memcpy(&word, base + hn::GetLane(offsets), sizeof(word));
-  return hn::Set(d, word);
-#else
-  return hn::GatherOffset(d, reinterpret_cast<const int32_t*>(base), offsets);
-#endif
+using LaneArray = std::array<int32_t, hn::MaxLanes(D())>;
+
+template <typename D>
+HWY_INLINE LaneArray<D> lanes_of(D d, hn::Vec<D> values) {
+  LaneArray<D> lanes;
+  hn::StoreU(values, d, lanes.data());
+  return lanes;
+}
+
+// The four bytes from each offset on, the first in the lowest bits. On many processors the gather
+// instruction is slower than this.
+template <typename D>
+HWY_INLINE hn::Vec<D> gather_words(D d, const uint8_t* base, const LaneArray<D>& offsets) {
+  LaneArray<D> words;
+  for (size_t i = 0; i < words.size(); ++i) std::memcpy(&words[i], base + offsets[i], 4);
+  return hn::LoadU(d, words.data());
 }
 
 HWY_INLINE hn::Vec<Ints> quotient(hn::Vec<Floats> dividend, hn::Vec<Floats> divisor) {
@@ -90,17 +100,15 @@ HWY_INLINE Real cubic(V a, V b, V c, V d, Real t) {
   return hn::Add(real(b), hn::Mul(t, sum));
 }
 
-template <bool kCubic>
-HWY_INLINE Real along_row(const uint8_t* row, Whole offsets, Real t) {
-  const FewInts d;
-  const Whole low = hn::Set(d, 255);
-  const Whole word = gather_words(d, row - (kCubic ? 1 : 0), offsets);
-  const Whole first = hn::And(word, low);
-  const Whole second = hn::And(hn::ShiftRight<8>(word), low);
-  if constexpr (!kCubic) return linear(first, second, t);
-  return cubic(first, second, hn::And(hn::ShiftRight<16>(word), low),
-               hn::And(hn::ShiftRight<24>(word), low), t);
-}
+// A vector of points.
+struct Points {
+  // Of the sample at or before each, in a plane.
+  LaneArray<FewInts> offsets;
+  std::array<double, kDoubleLanes> dx;
+  std::array<double, kDoubleLanes> dy;
+  // As in every shift and shear.
+  bool side_by_side;
+};
 
 // Counted from the middle of the first sample, and kept within reach of the image.
 HWY_INLINE Real position(const Track& track, Real centres, int side) {
@@ -111,36 +119,70 @@ HWY_INLINE Real position(const Track& track, Real centres, int side) {
 }
 
 // The arguments are copies, which the stores cannot alias.
-template <bool kCubic>
-void interpolate_with(Sampling in, Track x_track, Track y_track, int first, int count,
-                      OutChannels out) {
+void locate(Sampling in, Track x_track, Track y_track, int first, std::span<Points> all) {
   const Doubles d;
-  const ptrdiff_t down = in.y_stride;
+  const FewInts ints;
+  const Real down = hn::Set(d, static_cast<double>(in.y_stride));
   Real centres = hn::Iota(d, first + 0.5);
-  for (int i = 0; i < count; i += kDoubleLanes) {
+  for (Points& points : all) {
     const Real x = position(x_track, centres, in.width);
     const Real y = position(y_track, centres, in.height);
     centres = hn::Add(centres, hn::Set(d, kDoubleLanes));
     const Real column = hn::Floor(x);
     const Real row = hn::Floor(y);
-    const Real dx = hn::Sub(x, column);
-    const Real dy = hn::Sub(y, row);
-    const Whole offsets =
-        hn::DemoteTo(FewInts(), hn::MulAdd(row, hn::Set(d, static_cast<double>(down)), column));
-    for (int channel = 0; channel < in.channels; ++channel) {
-      const uint8_t* const plane = in.origin + (channel * in.channel_stride);
-      Real value = along_row<kCubic>(plane, offsets, dx);
-      if (!in.on_rows) {
-        const Real below = along_row<kCubic>(plane + down, offsets, dx);
-        if constexpr (kCubic) {
-          value = cubic(along_row<true>(plane - down, offsets, dx), value, below,
-                        along_row<true>(plane + (2 * down), offsets, dx), dy);
-        } else {
-          value = linear(value, below, dy);
-        }
-      }
-      store_samples(hn::DemoteTo(FewInts(), value), FewInts(), out[channel] + i);
+    hn::StoreU(hn::Sub(x, column), d, points.dx.data());
+    hn::StoreU(hn::Sub(y, row), d, points.dy.data());
+    const Whole offsets = hn::DemoteTo(ints, hn::MulAdd(row, down, column));
+    points.offsets = lanes_of(ints, offsets);
+    const Whole in_order = hn::Add(hn::Set(ints, hn::GetLane(offsets)), hn::Iota(ints, 0));
+    points.side_by_side = in.on_rows && hn::AllTrue(ints, hn::Eq(offsets, in_order));
+  }
+}
+
+template <bool kCubic>
+void along_row(const uint8_t* row, std::span<const Points> all, double* out) {
+  const FewInts d;
+  const Whole low = hn::Set(d, 255);
+  row -= kCubic ? 1 : 0;
+  for (const Points& points : all) {
+    std::array<Whole, 4> taps;
+    if (points.side_by_side) {
+      for (int i = 0; i < 4; ++i) taps[i] = load_samples(d, row + points.offsets[0] + i);
+    } else {
+      const Whole word = gather_words(d, row, points.offsets);
+      taps = {hn::And(word, low), hn::And(hn::ShiftRight<8>(word), low),
+              hn::And(hn::ShiftRight<16>(word), low), hn::And(hn::ShiftRight<24>(word), low)};
     }
+    const Real t = hn::LoadU(Doubles(), points.dx.data());
+    hn::StoreU(kCubic ? cubic(taps[0], taps[1], taps[2], taps[3], t) : linear(taps[0], taps[1], t),
+               Doubles(), out);
+    out += kDoubleLanes;
+  }
+}
+
+// Each stage is a short loop over this many points. One long loop would wait on its own results.
+constexpr int kBatch = 128;
+
+template <bool kCubic>
+void interpolate_plane(const uint8_t* plane, ptrdiff_t y_stride, bool on_rows,
+                       std::span<const Points> all, uint8_t* out) {
+  const Doubles d;
+  std::array<std::array<double, kBatch>, 4> rows;
+  const int row_count = on_rows ? 1 : (kCubic ? 4 : 2);
+  if (row_count == 4) plane -= y_stride;
+  for (int i = 0; i < row_count; ++i)
+    along_row<kCubic>(plane + (i * y_stride), all, rows[i].data());
+  int x = 0;
+  for (const Points& points : all) {
+    Real value = hn::LoadU(d, &rows[0][x]);
+    if (!on_rows) {
+      const Real t = hn::LoadU(d, points.dy.data());
+      const Real next = hn::LoadU(d, &rows[1][x]);
+      value = kCubic ? cubic(value, next, hn::LoadU(d, &rows[2][x]), hn::LoadU(d, &rows[3][x]), t)
+                     : linear(value, next, t);
+    }
+    store_samples(hn::DemoteTo(FewInts(), value), FewInts(), out + x);
+    x += kDoubleLanes;
   }
 }
 
@@ -195,8 +237,9 @@ void shift_hue_row(Channels in, const uint8_t* hues, uint8_t shift, int count, O
     const auto saturation = quotient(hn::Mul(hn::ConvertTo(f, chroma), hn::Set(f, 255)),
                                      hn::Max(hn::ConvertTo(f, value), hn::Set(f, 1)));
     const auto index = hn::Add(hn::ShiftLeft<9>(hn::Sub(red, green)), hn::Sub(green, blue));
-    const auto hue =
-        hn::And(hn::Add(gather_words(d, hues + hue_index(0, 0), index), hn::Set(d, shift)), full);
+    const auto hue = hn::And(
+        hn::Add(gather_words(d, hues + hue_index(0, 0), lanes_of(d, index)), hn::Set(d, shift)),
+        full);
 
     // A channel is at the value within a sixth of a turn of its own hue, and then falls for another
     // sixth. A sixth is 255 here.
@@ -280,7 +323,17 @@ void transpose_rows(const std::array<const uint8_t*, 16>& in, int count, uint8_t
 
 void interpolate_row(const Sampling& in, const Track& x, const Track& y, int first, int count,
                      const OutChannels& out) {
-  (in.cubic ? interpolate_with<true> : interpolate_with<false>)(in, x, y, first, count, out);
+  const auto finish = in.cubic ? interpolate_plane<true> : interpolate_plane<false>;
+  std::array<Points, kBatch / kDoubleLanes> room;
+  for (int done = 0; done < count; done += kBatch) {
+    const std::span<Points> all(room.data(),
+                                divide_up(std::min(kBatch, count - done), kDoubleLanes));
+    locate(in, x, y, first + done, all);
+    for (int channel = 0; channel < in.channels; ++channel) {
+      finish(in.origin + (channel * in.channel_stride), in.y_stride, in.on_rows, all,
+             out[channel] + done);
+    }
+  }
 }
 
 }  // namespace feedline::kernels::rows::HWY_NAMESPACE

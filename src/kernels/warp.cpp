@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/rows.h"
+#include "kernels/store.h"
 
 namespace feedline::kernels {
 namespace {
@@ -47,27 +48,28 @@ AxisMap stepped_axis(double step, double offset, int begin, int end, int side) {
   return map;
 }
 
-// `m` is the matrix, with the middle of the first pixel in place of the offsets.
+// `m` is the matrix, with the middle of the first pixel in place of the offsets. A pixel moves as
+// four bytes, and the next one overwrites the excess.
 template <typename Number>
-Pixels step_through(PixelView in, std::array<Number, 6> m, Colour fill, Rect window) {
-  Pixels out = Pixels::allocate(window.size(), in.channels, Layout::kPlanar);
-  // One channel is written three times over, which spares the loop a branch.
-  const ptrdiff_t in_plane = in.channels == 3 ? in.channel_stride : 0;
-  const ptrdiff_t out_plane = in.channels == 3 ? out.view.channel_stride : 0;
+Pixels step_through(const PixelView& view, std::array<Number, 6> m, Colour fill, Rect window) {
+  const Pixels copy = view.interleaved() ? Pixels{} : packed(view, Layout::kInterleaved);
+  const PixelView in = view.interleaved() ? view : copy.view;
+  const std::array<uint8_t, 4> outside{fill[0], fill[1], fill[2]};
+  Pixels out = Pixels::allocate(window.size(), in.channels, Layout::kInterleaved);
   for (int row = 0; row < window.bottom; ++row, m[2] += m[1], m[5] += m[4]) {
     if (row < window.top) continue;
     uint8_t* to = out.view.at(0, row - window.top);
+    const uint8_t* const end = out.view.at(window.width(), row - window.top);
     Number x = m[2];
     Number y = m[5];
     for (int column = 0; column < window.left; ++column) x += m[0], y += m[3];
-    for (uint8_t* const end = to + window.width(); to != end; ++to, x += m[0], y += m[3]) {
+    for (; to != end; to += in.x_stride, x += m[0], y += m[3]) {
       const auto in_x = static_cast<unsigned>(whole_part(x));
       const auto in_y = static_cast<unsigned>(whole_part(y));
       if (in_x < static_cast<unsigned>(in.width) && in_y < static_cast<unsigned>(in.height)) {
-        const uint8_t* const from = in.data + in_x + (in_y * in.y_stride);
-        for (const int channel : {2, 1, 0}) to[channel * out_plane] = from[channel * in_plane];
+        std::memcpy(to, in.data + (in_x * in.x_stride) + (in_y * in.y_stride), 4);
       } else {
-        for (const int channel : {2, 1, 0}) to[channel * out_plane] = fill[channel];
+        std::memcpy(to, outside.data(), 4);
       }
     }
   }
@@ -77,7 +79,8 @@ Pixels step_through(PixelView in, std::array<Number, 6> m, Colour fill, Rect win
 Pixels pick_nearest(const PixelView& in, const Warp& how, const Rect& window) {
   std::array<double, 6> m = how.matrix;
   if (m[1] == 0 && m[3] == 0) {
-    return remap(in, stepped_axis(m[0], m[2], window.left, window.right, in.width),
+    return remap(as_planar({{}, in}).view,
+                 stepped_axis(m[0], m[2], window.left, window.right, in.width),
                  stepped_axis(m[4], m[5], window.top, window.bottom, in.height), how.fill);
   }
   if (!fits_fixed_point(how)) {
@@ -144,15 +147,18 @@ Pixels interpolate(const PixelView& in, const Warp& how, const Rect& window, boo
 
 Pixels warp(const PixelView& in, const Warp& how, const Rect& window) {
   if (how.filter == Filter::kNearest) return pick_nearest(in, how, window);
+  const Pixels planar = as_planar({{}, in});
   const auto& m = how.matrix;
   const bool on_rows = keeps_middles(m[4], m[3], m[5]);
-  if (on_rows || !keeps_middles(m[0], m[1], m[2])) return interpolate(in, how, window, on_rows);
+  if (on_rows || !keeps_middles(m[0], m[1], m[2])) {
+    return interpolate(planar.view, how, window, on_rows);
+  }
 
   // Only columns are interpolated, and rows are far cheaper to read.
   Warp turned = how;
   turned.matrix = {m[4], m[3], m[5], m[1], m[0], m[2]};
   const Rect turned_window{window.top, window.left, window.bottom, window.right};
-  return transpose(interpolate(transpose(in).view, turned, turned_window, true).view);
+  return transpose(interpolate(transpose(planar.view).view, turned, turned_window, true).view);
 }
 
 }  // namespace feedline::kernels

@@ -17,7 +17,7 @@ struct Warp {
   Colour fill{};
 };
 
-// One window of the result, from a whole planar image. Every point must fit an int.
+// One window of the result, from any view of a whole image. Every point must fit an int.
 Pixels warp(const PixelView& in, const Warp& how, const Rect& window);
 
 }  // namespace feedline::kernels
