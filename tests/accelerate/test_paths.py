@@ -47,6 +47,19 @@ def test_nothing_is_decoded_until_pixels_are_needed(accelerated):
     assert done.stdout == "(9, 9) RGB ('R', 'G', 'B') []\n['JpegSource']\n"
 
 
+def test_augmentation_waits_too_and_runs_once_for_many_crops(accelerated):
+    done = accelerated("""
+        from PIL import ImageEnhance, ImageFilter
+        image = ImageOps.equalize(ImageOps.solarize(Image.open("a.jpg").rotate(9, 3)))
+        image = ImageEnhance.Contrast(ImageOps.autocontrast(image)).enhance(2)
+        image = ImageOps.expand(image.filter(ImageFilter.GaussianBlur(1)), 2).point(lambda v: v)
+        print(renders)
+        crops = [image.crop((n, n, 20, 20)) for n in range(4)]
+        print(renders, [crop._feedline_pending.plan.step_count for crop in crops])
+    """)
+    assert done.stdout == "[]\n['JpegSource'] [9, 1, 1, 1]\n"
+
+
 def test_an_image_with_many_crops_is_decoded_once_after_the_first(accelerated):
     done = accelerated("""
         for crops in (3, 3, 1, 1):
@@ -101,13 +114,13 @@ def test_each_fallback_has_its_line_and_reason(accelerated):
     report = accelerated("""
         for _ in range(3): Image.open("a.jpg").tobytes()
         for _ in range(2): Image.open("a.png").convert("RGB").load()
-        Image.open("a.jpg").rotate(10)
+        Image.open("a.jpg").quantize(10)
         Image.open("a.tif").load()
     """).stderr
     assert "4 of 7 images (57.1%) took the native path" in report
     assert "2 x decoded by Pillow at " in report
     assert f"script.py:{FIRST_LINE + 1}: the file is PNG" in report
-    assert f"script.py:{FIRST_LINE + 2}: Pillow's rotate needs pixels" in report
+    assert f"script.py:{FIRST_LINE + 2}: Pillow's quantize needs pixels" in report
     assert f"script.py:{FIRST_LINE + 3}: the file is TIFF" in report
 
 
@@ -144,7 +157,13 @@ def test_a_pillow_that_resizes_differently_keeps_the_job(accelerated):
 
 @pytest.mark.parametrize(
     "first",
-    ["PIL.JpegImagePlugin", "PIL.ImageFile", "feedline.loader.image", "torchvision.transforms.v2"],
+    [
+        "PIL.JpegImagePlugin",
+        "PIL.ImageFile",
+        "PIL.ImageOps",
+        "feedline.loader.image",
+        "torchvision.transforms.v2",
+    ],
 )
 def test_any_order_of_imports(accelerated, tmp_path, first):
     code = f"import {first}, PIL.Image as I; I.open('a.jpg').tobytes()"

@@ -102,6 +102,79 @@ def many_crops_of_one_image():
 
 
 @habit
+def torchvision_augmentation():
+    for T in (v1, v2):
+        steps = [T.ColorJitter(0.4, 0.4, 0.4, 0.1), T.RandomGrayscale(0.5), T.RandomSolarize(99)]
+        steps += [T.RandAugment(), T.TrivialAugmentWide(interpolation=2, fill=9), T.Pad(2, 7)]
+        steps += [T.RandomRotation(30, 3, expand=True), T.RandomAffine(9, shear=9)]
+        for name in ("rgb.jpg", "gray.jpg") * 3:
+            yield [step(photo(name)) for step in steps]
+            yield T.Compose([T.RandomResizedCrop(40), *steps, T.PILToTensor()])(photo(name))
+    yield torch.jit.script(v1.Grayscale(3))(torch.ones(3, 2, 2))
+
+
+@habit
+def augmentation_by_hand():
+    shear, calls = (1, 0.3, 0, 0, 1, 0), []
+    actions = [
+        ImageOps.autocontrast,
+        ImageOps.equalize,
+        ImageOps.invert,
+        lambda image: ImageOps.autocontrast(image, 5),
+        lambda image: ImageOps.equalize(image=image),
+        lambda image: ImageOps.posterize(image, 0),
+        lambda image: ImageOps.expand(image, (1, 2), "teal"),
+        lambda image: ImageOps.expand(image, -3),
+        lambda image: ImageOps.expand(image, (1, 2, 3)),
+        lambda image: image.point(lambda value: calls.append(value) or value * 1.5),
+        lambda image: image.point(lambda value: 255 // value),
+        lambda image: image.point(lambda value: value // 2),
+        lambda image: image.point([7] * 256),
+        lambda image: image.transform((50, 60), Image.AFFINE, shear, 3, fillcolor=(1, 2, 3)),
+        lambda image: image.transform((50, 60), Image.AFFINE, shear, fillcolor=300),
+        lambda image: image.transform((50, 60), Image.AFFINE, shear, Image.LANCZOS),
+        lambda image: image.transform((50, 60), Image.AFFINE, ("1", *shear[1:])),
+        lambda image: image.transform((0, 60), Image.AFFINE, shear),
+        lambda image: image.rotate(33, 2, True, (4, 5), (6, 7), "red"),
+        lambda image: image.filter(ImageFilter.GaussianBlur(1.3)),
+        lambda image: image.filter(ImageFilter.GaussianBlur((1, 2))),
+        lambda image: image.filter(ImageFilter.GaussianBlur(-1)),
+        lambda image: ImageEnhance.Contrast(image).enhance("2"),
+        lambda image: functional.adjust_hue(image, 0.6),
+        lambda image: functional.adjust_hue(image, 0.1) is image,
+    ]
+    for name in ("rgb.jpg", "gray.jpg", "alpha.png", "a.webp", "cut.jpg"):
+        yield [attempt(lambda act=act, name=name: act(photo(name))) for act in actions]
+    yield len(calls)
+
+
+@habit
+def enhancers_are_objects():
+    for name in ("Brightness", "Color", "Contrast", "Sharpness"):
+        make, image = getattr(ImageEnhance, name), photo().convert("RGB")
+        enhancer = make(image)
+        yield enhancer.enhance(0.5), enhancer.enhance(factor=1), enhancer.image is image
+        image.paste("red", (0, 0, 50, 50))
+        yield enhancer.enhance(1.5), enhancer.degenerate
+        yield sorted(vars(pickle.loads(pickle.dumps(make(photo().convert("RGB"))))))
+        enhancer = make(photo())
+        enhancer.degenerate = Image.new("RGB", enhancer.image.size, "blue")
+        yield enhancer.enhance(0.5), make(photo("gray.jpg")).enhance(2)
+
+
+@habit
+def long_and_branching_chains():
+    image = photo().resize((20, 20))
+    access = (shared := ImageOps.equalize(image)).load()
+    yield [shared.rotate(degrees) for degrees in (10, 20, 30)]
+    access[0, 0] = (1, 2, 3)
+    yield shared.rotate(5)
+    for _ in range(150):
+        image = image.rotate(1, Image.BILINEAR)
+    yield image
+
+
+@habit
 def tiles():
     large = photo().convert("RGB").resize((192, 128))
     yield [functional.to_tensor(large.crop((x, 64, x + 64, 128))) for x in (0, 64, 128)]

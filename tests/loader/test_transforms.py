@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from torchvision import transforms as v1
@@ -14,6 +14,7 @@ from torchvision.transforms import InterpolationMode, v2
 
 import feedline as fl
 from feedline import _core
+from feedline.loader.canvas import UndecodedCanvas
 from pictures import SHARED, assert_identical, encode, pillow_rgb, textured
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToTensor")
@@ -89,6 +90,58 @@ def test_any_pipeline(T, part, data, width, height, seed):
         steps += data.draw(tails(T))
     image = textured(width, height, data.draw(st.sampled_from(["RGB", "L"])))
     assert_same(encode(image), T.Compose(steps), seed)
+
+
+def augmentation(T):
+    amount = st.sampled_from([0, 0.4])
+    fill = st.sampled_from([0, 0, 99.5, (1, 2, 3), [7], None, 300, (1, 2)])
+    margin = st.integers(-1, 30)
+    padding = margin | st.tuples(margin, margin) | st.tuples(*[margin] * 4)
+    modes = st.sampled_from(["constant", "edge", "reflect", "symmetric"])
+    filters = st.sampled_from([InterpolationMode(m) for m in ("nearest", "bilinear", "bicubic")])
+    step = st.one_of(
+        st.builds(T.ColorJitter, amount, amount, amount, amount),
+        st.builds(T.Grayscale, st.sampled_from([1, 3, 2])),
+        st.builds(T.RandomGrayscale, st.just(0.5)),
+        st.builds(T.Pad, padding, fill.filter(lambda value: value is not None), modes),
+        st.builds(T.RandomSolarize, st.floats(0, 256)),
+        st.builds(T.RandomPosterize, st.integers(1, 8)),
+        st.builds(T.RandomAdjustSharpness, st.floats(0, 3)),
+        st.sampled_from([T.RandomInvert(), T.RandomAutocontrast(), T.RandomEqualize()]),
+        st.builds(T.RandAugment, st.integers(0, 6), st.integers(0, 30), st.just(31), filters, fill),
+        st.builds(T.TrivialAugmentWide, st.integers(2, 40), filters | MODES, fill),
+        st.sampled_from([T.RandomResizedCrop(20), T.GaussianBlur(1), T.RandomRotation(9)]),
+    )
+    return step | st.builds(T.RandomApply, st.lists(step, min_size=1, max_size=3))
+
+
+@pytest.mark.parametrize("T", [v1, v2], ids=["v1", "v2"])
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data(), width=SIDES, height=SIDES, seed=st.integers(0, 999))
+def test_any_augmentation(T, data, width, height, seed):
+    steps = data.draw(st.lists(augmentation(T), min_size=1, max_size=5))
+    image = textured(width, height, data.draw(st.sampled_from(["RGB", "L"])))
+    assert_same(encode(image), T.Compose([*steps, T.PILToTensor()]), seed)
+
+
+@pytest.mark.parametrize("T", [v1, v2], ids=["v1", "v2"])
+def test_policies_and_jitter_run_natively(T, monkeypatch):
+    jitter = T.RandomApply([T.ColorJitter(0.4, 0.4, 0.4, 0.1), T.RandomGrayscale(), T.Pad(2)])
+    transform = T.Compose([T.RandAugment(3), T.TrivialAugmentWide(), jitter, T.PILToTensor()])
+    monkeypatch.setattr(UndecodedCanvas, "to_image", None)
+    for seed in range(60):
+        assert_same(DATA, transform, seed)
+
+
+@pytest.mark.parametrize("T", [v1, v2], ids=["v1", "v2"])
+def test_a_gaussian_blur_is_native_only_if_fast(T, monkeypatch):
+    transform = T.Compose([T.GaussianBlur((9, 5)), T.PILToTensor(), T.RandomErasing(1)])
+    assert_same(DATA, transform)
+    torch.manual_seed(0)
+    expected = transform(pillow_rgb(DATA))
+    monkeypatch.setattr(UndecodedCanvas, "to_image", None)
+    torch.manual_seed(0)
+    assert (fl.load_image(DATA, transform, "fast").int() - expected).abs().max() <= 1
 
 
 def recipe(T, dtype=torch.float32):

@@ -4,15 +4,43 @@ import importlib
 import sys
 from typing import Any
 
-from feedline.hooks.imports import when_imported
+from feedline.hooks.imports import Hook, when_imported
 from feedline.hooks.job import Job
+from feedline.hooks.notice import stepping_aside
 from feedline.hooks.transforms import TransformHooks
 
 _FEATURE = "acceleration"
+_AUGMENTATION = "acceleration of augmentation"
+
+
+class _Import:
+    """Watches from the start for a module whose hook comes later.
+
+    By then the module may be half run, waiting for its own import of Pillow's core.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._module: Any = None
+        self._hook: Hook | None = None
+        when_imported(name, _AUGMENTATION, self._finished)
+
+    def _finished(self, module: Any) -> None:
+        self._module = module
+        if self._hook is not None:
+            self._hook(module)
+
+    def then(self, hook: Hook) -> None:
+        self._hook = hook
+        if self._module is not None:
+            with stepping_aside(_AUGMENTATION):
+                hook(self._module)
 
 
 def install(job: Job, transforms: TransformHooks) -> None:
+    image_ops, image_enhance = _Import("PIL.ImageOps"), _Import("PIL.ImageEnhance")
+
     def hook_pillow(image_file: Any) -> None:
+        from feedline.accelerate import enhancers, operations
         from feedline.accelerate.ledger import Ledger
         from feedline.accelerate.pillow import PillowHooks
         from feedline.accelerate.renderer import Renderer
@@ -20,6 +48,8 @@ def install(job: Job, transforms: TransformHooks) -> None:
         renderer = Renderer(Ledger(job.folder), fast=job.accelerate == "fast")
         pillow = PillowHooks(renderer)
         pillow.install(image_file)
+        image_ops.then(lambda module: pillow.record_calls(module, operations.IMAGE_OPS))
+        image_enhance.then(lambda module: enhancers.install(module, pillow))
 
         def hook_tensors(package: Any) -> None:
             from feedline.accelerate import collate
@@ -29,6 +59,8 @@ def install(job: Job, transforms: TransformHooks) -> None:
             tensors.install(package.functional)
             transforms.fuser = tensors.fuse
             collate.install(sys.modules["torch.utils.data._utils.collate"], renderer)
+            with stepping_aside(_AUGMENTATION):
+                pillow.record_calls(package._functional_pil, operations.TORCHVISION)
 
         when_imported("torchvision.transforms", "fused tensor conversion", hook_tensors)
 

@@ -23,7 +23,7 @@ CHECKED_EVERY = 512
 class Origin:
     """The pixels that one or more stand-ins are cut from."""
 
-    __slots__ = ("__weakref__", "jpeg", "renders", "site", "smaller", "source")
+    __slots__ = ("__weakref__", "derived", "jpeg", "renders", "site", "source")
 
     def __init__(self, source: _core.Source, site: str = "") -> None:
         self.source = source
@@ -31,8 +31,8 @@ class Origin:
         # Where the file was loaded.
         self.site = site
         self.renders = 0
-        # Its stand-ins that have fewer pixels than it has.
-        self.smaller: list[weakref.ref[Image.Image]] = []
+        # Its stand-ins that have fewer pixels than it has, or are costly to make.
+        self.derived: list[weakref.ref[Image.Image]] = []
 
     def in_pillow(self) -> Image.Image:
         if (jpeg := self.jpeg) is not None:

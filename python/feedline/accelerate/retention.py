@@ -13,8 +13,9 @@ from PIL import Image
 
 from feedline import _core
 from feedline.accelerate.renderer import Origin
+from feedline.accelerate.stand_in import pending_of
 
-# A smaller image that outlives the use of this many other sources is being kept.
+# A smaller or augmented image that outlives the use of this many other sources is being kept.
 _RECENT = 8
 
 
@@ -37,19 +38,20 @@ class Retention:
     def note(self, origin: Origin, image: Image.Image) -> None:
         """`image` is a new stand-in, cut from `origin`."""
         width, height = origin.source.plan().size
-        if image.width * image.height >= width * height:
+        pending = pending_of(image)
+        if image.width * image.height >= width * height and not (pending and pending.costly):
             return
-        if len(origin.smaller) % 64 == 63:
-            origin.smaller = [each for each in origin.smaller if each() is not None]
-        origin.smaller.append(weakref.ref(image))
+        if len(origin.derived) % 64 == 63:
+            origin.derived = [each for each in origin.derived if each() is not None]
+        origin.derived.append(weakref.ref(image))
         if (reference := weakref.ref(origin)) in tuple(self._recent):
             return
         self._recent.append(reference)
         if len(self._recent) > _RECENT and (oldest := self._recent.popleft()()) is not None:
-            self._settle_smaller(oldest)
+            self._settle_derived(oldest)
 
-    def _settle_smaller(self, origin: Origin) -> None:
-        references, origin.smaller = origin.smaller, []
+    def _settle_derived(self, origin: Origin) -> None:
+        references, origin.derived = origin.derived, []
         for reference in references:
             if (image := reference()) is not None:
                 self._settle(image)
@@ -58,7 +60,7 @@ class Retention:
         """Pillow would have decoded these once, for all workers to share."""
         # Another thread may be adding to the set.
         with contextlib.suppress(RuntimeError):
-            self._visit_alive(self._settle_smaller)
+            self._visit_alive(self._settle_derived)
             # What only the smaller images kept alive is gone by now, and is not decoded.
             self._visit_alive(_decode_whole)
 

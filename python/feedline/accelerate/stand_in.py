@@ -31,6 +31,9 @@ class Pending:
 
     origin: Origin
     plan: _core.Plan
+    # Whether the plan augments, and whether anything has been made from it.
+    costly: bool = False
+    used: bool = False
     # Whether its samples have been read once without being kept.
     read: bool = False
     # Pillow's own pixel store, once it has been made.
@@ -133,7 +136,7 @@ def _deepcopy_method(
         twin._size = (1, 1)
         clone = copy.deepcopy(twin, memo)
         clone._size = image.size
-        make_pending(clone, Pending(pending.origin, pending.plan))
+        make_pending(clone, Pending(pending.origin, pending.plan, pending.costly, used=True))
         on_copy(pending.origin, clone)
         return clone
 

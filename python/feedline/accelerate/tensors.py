@@ -61,6 +61,7 @@ class TensorHooks:
         conversion = run.conversion()
         if conversion is None:
             return None
+        pending.used = True
         output = Output(
             "tensor",
             # The layout is the one that torchvision would give, since a script can see it.

@@ -23,6 +23,8 @@ _UPRIGHT = {
 class Canvas:
     """Over pixels that exist. `plan` is replaced as steps are added."""
 
+    fast = False
+
     def __init__(self, image: Image.Image) -> None:
         self._source = pillow_bridge.snapshot(image)
         self._info = image.info
@@ -44,7 +46,7 @@ class UndecodedCanvas:
     def __init__(self, encoded: Encoded, source: _core.Source, fast: bool, upright: bool) -> None:
         self._encoded = encoded
         self._source = source
-        self._fast = fast
+        self.fast = fast
         method = _UPRIGHT.get(encoded.read_orientation()) if upright else None
         self._turned = method is not None
         self.plan = source.plan().convert(3)
@@ -53,7 +55,7 @@ class UndecodedCanvas:
 
     def to_tensor(self, conversion: Conversion, channels_last: bool) -> Any:
         try:
-            return conversion.render(self._source, self.plan, self._fast, channels_last)
+            return conversion.render(self._source, self.plan, self.fast, channels_last)
         except _core.Declined:
             return Canvas(self._through_pillow()).to_tensor(conversion, channels_last)
 
@@ -63,7 +65,7 @@ class UndecodedCanvas:
         if not isinstance(self._source, _core.JpegSource):
             return self._through_pillow()
         try:
-            samples = _core.render_bytes(self._source, self.plan, self._fast)
+            samples = _core.render_bytes(self._source, self.plan, self.fast)
         except _core.Declined:
             return self._through_pillow()
         image = pillow_bridge.image_of(samples, self.plan)

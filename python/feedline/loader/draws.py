@@ -1,4 +1,4 @@
-"""Takes from torch's generator exactly what torchvision's random crops and flips take."""
+"""Takes from torch's generator exactly what torchvision's random transforms take."""
 
 import functools
 import math
@@ -16,6 +16,15 @@ def below(bound: int) -> int:
 def happens(probability: float) -> bool:
     # The comparison is torch's, so that it rounds the probability as torchvision's does.
     return bool(torch.rand(()) < probability)
+
+
+def applies(probability: float, v2: bool) -> bool:
+    """RandomApply's choice. The two versions differ when the draw equals the probability."""
+    return happens(probability) if v2 else bool(torch.rand(()) <= probability)
+
+
+def uniform(low: float, high: float) -> float:
+    return torch.empty(()).uniform_(low, high).item()
 
 
 @functools.lru_cache(maxsize=64)

@@ -17,6 +17,10 @@ _METHODS = (
     "transform",
     "_get_params",
     "_transform",
+    "_generate_value",
+    "_augmentation_space",
+    "_get_random_item",
+    "_apply_image_or_video_transform",
 )
 # Feedline's own timers change no result.
 _HOOKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "hooks", "")
@@ -25,7 +29,7 @@ _HOOKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "hooks", "")
 @functools.lru_cache(maxsize=512)
 def _class_name(cls: type) -> str:
     module = cls.__module__
-    if module == "torchvision.transforms.transforms":
+    if module in ("torchvision.transforms.transforms", "torchvision.transforms.autoaugment"):
         return f"v1.{cls.__qualname__}"
     if module.startswith("torchvision.transforms.v2."):
         return f"v2.{cls.__qualname__}"
@@ -34,7 +38,7 @@ def _class_name(cls: type) -> str:
     return ""
 
 
-def _is_stock(method: Any) -> bool:
+def is_stock(method: Any) -> bool:
     """By where its code lies, since functools.wraps copies everything else."""
     while (code := getattr(method, "__code__", None)) and code.co_filename.startswith(_HOOKS):
         method = method.__wrapped__
@@ -71,7 +75,7 @@ def _methods_getter(cls: type) -> Callable[[type], tuple[Any, ...]]:
 
 @functools.lru_cache(maxsize=512)
 def _are_stock(methods: tuple[Any, ...]) -> bool:
-    return all(map(_is_stock, methods))
+    return all(map(is_stock, methods))
 
 
 def name_of(step: Any) -> str:

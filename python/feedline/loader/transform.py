@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from feedline._core import Plan
-from feedline.loader import geometry, pointwise, recognise
+from feedline.loader import augment, draws, geometry, pointwise, policies, recognise
 from feedline.loader.canvas import Canvas, UndecodedCanvas
 from feedline.loader.pillow_bridge import CHANNELS
 
@@ -14,6 +14,9 @@ Steps = deque[tuple[str, Any]]
 
 _LONGEST_SIDE = 1 << 24
 _MOST_PIXELS = 1 << 30
+_EXACT = geometry.TRANSLATORS | augment.TRANSLATORS | policies.TRANSLATORS
+_FAST = _EXACT | augment.APPROXIMATIONS
+_COSTLY = ("Resize", "RandomResizedCrop", "ColorJitter", "RandAugment", "TrivialAugmentWide")
 
 
 def _resizes_bytes(name: str, step: Any, run: pointwise.Run) -> bool:
@@ -74,7 +77,13 @@ def _run_natively(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
         name, step = steps[0]
         if name in pointwise.TO_TENSOR:
             return _to_tensor(canvas, steps)
-        translate = geometry.TRANSLATORS.get(name)
+        if name in ("v1.RandomApply", "v2.RandomApply"):
+            steps.popleft()
+            if draws.applies(step.p, v2=name.startswith("v2")):
+                inner = [each for child in step.transforms for each in recognise.flatten(child)]
+                steps.extendleft(reversed(inner))
+            continue
+        translate = (_FAST if canvas.fast else _EXACT).get(name)
         plan = translate(step, canvas.plan) if translate else None
         if plan is None:
             break
@@ -86,7 +95,7 @@ def _run_natively(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
 def _repays_a_copy(value: Any, name: str) -> bool:
     """Whether to move an image that Python has made back into the engine for this step."""
     return (
-        (name in pointwise.TO_TENSOR or (name in geometry.TRANSLATORS and "Resize" in name))
+        (name in pointwise.TO_TENSOR or name[3:] in _COSTLY)
         and type(value) is Image.Image
         and value.mode in CHANNELS
         and min(value.size) > 0
@@ -100,9 +109,9 @@ def apply(transform: Any, value: UndecodedCanvas | Image.Image) -> Any:
         value = _run_natively(value, steps)
     while steps:
         if _repays_a_copy(value, steps[0][0]):
-            count = len(steps)
+            first = steps[0]
             result = _run_natively(Canvas(value), steps)
-            if len(steps) < count:
+            if not steps or steps[0] is not first:
                 value = result
                 continue
         value = steps.popleft()[1](value)
