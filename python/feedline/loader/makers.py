@@ -1,10 +1,12 @@
 """A field's two halves: the native one, and what is left for Python to do to each sample."""
 
 import abc
+import contextlib
 import io
+import itertools
 import json
-import threading
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,6 +97,28 @@ def _without_batch_axis(tokens: Any) -> Any:
     return tokens[0] if is_array and tokens.ndim == 2 and len(tokens) == 1 else tokens
 
 
+class _FirstCall:
+    """Hugging Face's tokenizers change their own settings at their first call, and raise if another
+    thread is inside one then. So the others wait for it, unless it is a slow one."""
+
+    _PATIENCE_S = 0.5
+
+    def __init__(self) -> None:
+        self.done = False
+        self._callers = itertools.count()
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        # It polls, since a lock that is held at a fork would stay held in the child.
+        is_first, deadline = next(self._callers) == 0, time.monotonic() + self._PATIENCE_S
+        while not (is_first or self.done or time.monotonic() > deadline):
+            time.sleep(0.001)
+        try:
+            yield
+        finally:
+            self.done = True
+
+
 class DataMaker(Maker):
     def __init__(
         self, spec: Text | Value, name: str, last_step: Callable[[Any], Any] | None = None
@@ -102,9 +126,7 @@ class DataMaker(Maker):
         self._spec, self._last_step = spec, last_step
         self._dtype = spec.dtype if isinstance(spec, Value) else None
         self._wants_tensor = self._dtype is not None or spec.pad is not None
-        # Hugging Face's tokenizers change their own settings on the first call, and raise if
-        # another thread is inside one then.
-        self._first_call: threading.Lock | None = threading.Lock()
+        self._first_call = _FirstCall() if isinstance(spec, Text) else None
         in_python = any(each is not None for each in (spec.transform, spec.pad, last_step))
         if isinstance(spec, Text):
             field = _core.text_field(in_python)
@@ -128,14 +150,10 @@ class DataMaker(Maker):
 
     def _transformed(self, value: Any) -> Any:
         assert self._spec.transform is not None
-        if (first_call := self._first_call) is not None:
-            with first_call:
-                if self._first_call is not None:
-                    try:
-                        return self._spec.transform(value)
-                    finally:
-                        self._first_call = None
-        return self._spec.transform(value)
+        if self._first_call is None or self._first_call.done:
+            return self._spec.transform(value)
+        with self._first_call.alone():
+            return self._spec.transform(value)
 
     def _tensor(self, value: Any) -> Any:
         name, most = self.names[0], self._spec.pad_to
