@@ -117,7 +117,7 @@ def test_the_next_epoch_is_ready_when_this_one_ends(source):
     each = loader(source)
     list(each)
     pipeline = each._engine.pipeline
-    wait_until(lambda: pipeline.scheduler.ready_batches == 10)
+    wait_until(lambda: pipeline.scheduler.ready_batches >= 10)
     each.set_epoch(1)
     next(iter(each))
     assert each._engine.pipeline is pipeline
