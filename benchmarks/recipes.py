@@ -24,6 +24,20 @@ RECIPES: dict[str, Any] = {
 }
 
 
+def rand_augment() -> Any:
+    """timm's recipe for DeiT, Swin and ConvNeXt."""
+    import timm.data
+
+    return timm.data.create_transform(  # type: ignore[attr-defined]
+        224,
+        is_training=True,
+        auto_augment="rand-m9-mstd0.5-inc1",
+        interpolation="bicubic",
+        re_prob=0.25,
+        re_mode="pixel",
+    )
+
+
 def find_photos(folder: Path) -> list[str]:
     paths = sorted(str(p) for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
     if not paths:

@@ -46,7 +46,7 @@ class Step(NamedTuple):
 
 
 def _home_of(package: str) -> str:
-    return str(sys.modules[package].__path__[0]) + os.sep
+    return os.path.dirname(sys.modules[package].__file__ or "") + os.sep
 
 
 def is_stock(function: Any) -> bool:
