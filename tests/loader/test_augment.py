@@ -167,6 +167,17 @@ def test_a_window_of_gray_that_passes_for_rgb(step, data):
     check_chain(data.draw, [gray, step, crop])
 
 
+@pytest.mark.parametrize("resample", [0, 2, 3])
+@pytest.mark.parametrize(
+    "matrix", [(1, 0.3, 0, 0, 1, 0), (1, 0, 0, 0.1, 1, -9.5), (0.9, 0.1, 0) * 2]
+)
+def test_long_rows(matrix, resample):
+    image = textured(301, 270)
+    source = pillow_bridge.snapshot(image)
+    expected = image.transform(image.size, Image.Transform.AFFINE, matrix, resample)
+    assert_renders(source, source.plan().affine(*image.size, matrix, resample, BLACK), expected)
+
+
 def test_every_hue():
     levels = np.arange(256, dtype=np.uint8)
     sides = np.meshgrid(levels, levels, np.uint8([0, 77]))
