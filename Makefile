@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
 LLVM ?= 19
+FUZZ ?= image
 FUZZ_SECONDS ?= 300
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -66,15 +67,15 @@ bench: build
 	$(BIN)/python benchmarks/overhead.py "$(DATA)"
 	$(BIN)/python benchmarks/analysis.py "$(DATA)"
 
-# DATA, if given, is a folder of small images to start from.
+# FUZZ is image, manifest or tar. DATA, if given, is a folder of small files to start from.
 fuzz: $(VENV)/.tools
 	scripts/system-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev libgtest-dev
 	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
 		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
-	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz_image
-	mkdir -p build/fuzz/corpus
-	build/fuzz/tests/core/fuzz_image -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 \
-		-artifact_prefix=build/fuzz/ build/fuzz/corpus $(if $(DATA),"$(DATA)")
+	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz_$(FUZZ)
+	mkdir -p build/fuzz/corpus/$(FUZZ)
+	build/fuzz/tests/core/fuzz_$(FUZZ) -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 \
+		-artifact_prefix=build/fuzz/ build/fuzz/corpus/$(FUZZ) $(if $(DATA),"$(DATA)")
 
 $(VENV)/.tools:
 	scripts/system-packages $(BUILD_PACKAGES)

@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -5,6 +6,7 @@
 
 #include "bindings/bindings.h"
 #include "dataset/folder.h"
+#include "dataset/manifest.h"
 #include "dataset/source.h"
 #include "dataset/webdataset.h"
 
@@ -131,6 +133,20 @@ void bind_opening(nb::module_& module) {
         });
       },
       "root"_a, "extensions"_a, "cache"_a);
+  module.def(
+      "open_manifest",
+      [](const nb::bytes& path, const nb::bytes& root, const std::vector<nb::bytes>& columns,
+         std::optional<uint8_t> delimiter, std::optional<bool> quotes,
+         const std::vector<nb::bytes>& media_extensions, const nb::bytes& cache) {
+        const dataset::ManifestOptions options{strings_of(columns), delimiter, quotes,
+                                               strings_of(media_extensions)};
+        return interruptibly([&options, path = string_of(path), root = string_of(root),
+                              cache = string_of(cache)](dataset::Crew& crew) {
+          return dataset::open_manifest(path, root, options, cache, crew);
+        });
+      },
+      "path"_a, "root"_a, "columns"_a, "delimiter"_a.none(), "quotes"_a.none(),
+      "media_extensions"_a, "cache"_a);
   module.def(
       "open_webdataset",
       [](const std::vector<nb::bytes>& paths, const nb::bytes& cache) {

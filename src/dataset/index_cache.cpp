@@ -110,11 +110,6 @@ io::Version IndexBuild::watch(const std::string& path) {
   return *version;
 }
 
-void IndexBuild::restart() {
-  out_->restart();
-  watched_ = EntryWriter(*out_);
-}
-
 CachedIndex cached_index(const std::string& cache, const std::string& kind,
                          const std::vector<std::string>& key, Crew& crew,
                          const std::function<Extent(IndexBuild&)>& build) {

@@ -34,8 +34,7 @@ class IndexBuild {
   [[nodiscard]] Crew& crew() const { return *crew_; }
   // Call it before reading a file or folder: the index goes stale when that changes. Thread-safe.
   io::Version watch(const std::string& path);
-  // Forgets all that was written and watched.
-  void restart();
+
   Extent finish_watched() { return watched_.finish_table(); }
 
  private:

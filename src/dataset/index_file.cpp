@@ -105,10 +105,6 @@ Extent IndexWriter::append(Bytes bytes) {
   return {offset, bytes.size()};
 }
 
-void IndexWriter::restart() {
-  size_ = sizeof(IndexHeader);
-}
-
 std::shared_ptr<const Index> IndexWriter::commit(const std::string& path, uint64_t key, Extent root,
                                                  Crew& crew) {
   IndexHeader header{.key = key, .size = size_, .root = root};

@@ -81,8 +81,9 @@ class IndexWriter {
   Extent append_value(const Value& value) {
     return append_array<Value>({&value, 1});
   }
-  // Forgets all that was appended.
-  void restart();
+  [[nodiscard]] uint64_t size() const { return size_; }
+  // Forgets all that was appended since it had that size.
+  void rewind(uint64_t size) { size_ = size; }
   // Replaces the file at `path`. Those who have mapped that one keep it.
   std::shared_ptr<const Index> commit(const std::string& path, uint64_t key, Extent root,
                                       Crew& crew);

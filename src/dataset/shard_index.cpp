@@ -48,8 +48,12 @@ ShardsRoot index_shards(const std::vector<std::string>& paths, IndexBuild& build
   root.checkpoint_span_bytes = checkpoint_span_for(paths, build.crew());
   std::vector<ScannedShard> scanned(paths.size());
   build.crew().run(paths.size(), [&](size_t number) {
+    const io::Version version = build.watch(paths[number]);
+    const auto file = io::open_object(paths[number]);
     scanned[number] =
-        scan_shard(paths[number], static_cast<uint32_t>(number), root.checkpoint_span_bytes, build);
+        scan_shard(*file, static_cast<uint32_t>(number), root.checkpoint_span_bytes, build);
+    file->expect(version);
+    scanned[number].shard.version = version;
   });
 
   std::vector<Shard> shards;

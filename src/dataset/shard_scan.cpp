@@ -127,12 +127,10 @@ std::vector<ShardLink> resolve_links(ShardStream& stream, LinkTargets targets) {
 
 }  // namespace
 
-ScannedShard scan_shard(const std::string& path, uint32_t number, uint64_t checkpoint_span_bytes,
+ScannedShard scan_shard(const io::Object& file, uint32_t number, uint64_t checkpoint_span_bytes,
                         IndexBuild& build) {
   ScannedShard scanned;
-  scanned.shard.version = build.watch(path);
-  const auto file = io::open_object(path);
-  const bool is_gzip = io::is_gzip(*file);
+  const bool is_gzip = io::is_gzip(file);
   scanned.shard.is_gzip = is_gzip ? 1 : 0;
 
   std::vector<ShardCheckpoint> checkpoints;
@@ -143,8 +141,8 @@ ScannedShard scan_shard(const std::string& path, uint32_t number, uint64_t check
           {each.inflated_offset, each.stored_offset, each.bits, build.out().append(each.history)});
     });
   }
-  ShardStream stream(*file, inflater.get(), build.crew());
-  SampleGrouper grouper(path, number, build.out());
+  ShardStream stream(file, inflater.get(), build.crew());
+  SampleGrouper grouper(file.name(), number, build.out());
   LinkTargets targets;
   while (const TarMember* member = stream.walker().next()) {
     if (member->kind == TarMember::Kind::kSymbolicLink) ++scanned.symbolic_links;
@@ -158,11 +156,10 @@ ScannedShard scan_shard(const std::string& path, uint32_t number, uint64_t check
 
   if (!targets.empty()) {
     if (inflater) *inflater = io::Inflater();
-    ShardStream again(*file, inflater.get(), build.crew());
+    ShardStream again(file, inflater.get(), build.crew());
     scanned.shard.links =
         build.out().append_array<ShardLink>(resolve_links(again, std::move(targets)));
   }
-  file->expect(scanned.shard.version);
   return scanned;
 }
 

@@ -23,8 +23,8 @@ struct ScannedShard {
   uint64_t digest = 0;
 };
 
-// Reads one shard's headers, and writes its part of the index.
-ScannedShard scan_shard(const std::string& path, uint32_t number, uint64_t checkpoint_span_bytes,
+// Reads one shard's headers, and writes its part of the index. Leaves `version` to the caller.
+ScannedShard scan_shard(const io::Object& file, uint32_t number, uint64_t checkpoint_span_bytes,
                         IndexBuild& build);
 
 }  // namespace feedline::dataset

@@ -2,10 +2,10 @@ import os
 import shutil
 
 import pytest
-from cells import rows, types, write
 from torchvision.datasets import ImageFolder
 
 import feedline
+from cells import rows, types, write
 from feedline import _core
 from feedline.loader.sources.folder import folder
 
@@ -88,7 +88,7 @@ def test_unusable_folders_and_columns_are_named(tmp_path):
     with pytest.raises(feedline.StorageError, match="is a file"):
         folder(tmp_path / "a/1.npy")
     source = folder(tmp_path, extensions=".NPY")
-    with pytest.raises(_core.BadData, match="no column 'jpg'. It has 'file', 'label'"):
+    with pytest.raises(_core.BadData, match=r"no column 'jpg'\. It has 'file', 'label'"):
         rows(source, "jpg")
     with pytest.raises(_core.BadData, match="holds no media"):
         rows(source, "label", media=["label"])

@@ -2,9 +2,9 @@ import os
 import subprocess
 
 import pytest
-from cells import write
 
 import feedline
+from cells import write
 from feedline.loader.sources.braces import expand_braces
 from feedline.loader.sources.patterns import expand
 

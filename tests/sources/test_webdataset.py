@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import itertools
 import lzma
 import os
 import random
@@ -9,10 +10,10 @@ import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cells import reader, rows, tar_bytes, types, write
 from webdataset.tariterators import group_by_keys, tar_file_expander
 
 import feedline
+from cells import reader, rows, tar_bytes, types, write
 from feedline import _core
 from feedline.loader.sources.webdataset import webdataset
 
@@ -105,9 +106,9 @@ def test_columns_by_alternative_pattern_and_type(shard):
     assert kinds == ["STRING", "UNTYPED", "JSON", "BYTES", "LIST", "BYTES"]
     assert source.native().select([("jpg", True)]).read(0)[0][2].endswith("a.tar:a.JPG")
     assert source.native().describe(1).endswith("a.tar, sample b")
-    with pytest.raises(_core.BadData, match="no column 'txt'. It has 'png'"):
+    with pytest.raises(_core.BadData, match=r"no column 'txt'\. It has 'png'"):
         rows(source, "txt")
-    with pytest.raises(_core.BadData, match="a.tar has no column 'webp'. It has 'png', 'jpg'"):
+    with pytest.raises(_core.BadData, match=r"a\.tar has no column 'webp'\. It has 'png', 'jpg'"):
         reader(source, "webp")
 
 
@@ -127,7 +128,7 @@ def test_scattered_repeated_and_linked_members(shard):
         rows(shard([*PAIR, ("b.jpg", b"again")]), "jpg")
     with pytest.raises(_core.BadData, match="hard link to a file that the shard lacks"):
         rows(shard([special("a.jpg", tarfile.LNKTYPE, "gone.jpg")]), "jpg")
-    with pytest.raises(feedline.Error, match="holds no sample. Symbolic links"):
+    with pytest.raises(feedline.Error, match=r"holds no sample\. Symbolic links"):
         shard([special("a.jpg", tarfile.SYMTYPE, "b.jpg")])
 
 
@@ -195,7 +196,7 @@ def large_gzip(tmp_path_factory):
     images = [draw.randbytes(4000).hex().encode() * 7 for _ in range(300)]
     tar = tar_bytes((f"{number}.jpg", image) for number, image in enumerate(images))
     cuts = [0, 5_000_001, 5_000_001, 5_070_000, len(tar)]
-    packed = b"".join(gzip.compress(tar[a:b], 1) for a, b in zip(cuts, cuts[1:], strict=False))
+    packed = b"".join(gzip.compress(tar[a:b], 1) for a, b in itertools.pairwise(cuts))
     path = write(tmp_path_factory.mktemp("gzip") / "a.tar", packed)
     return webdataset(path), images, len(packed)
 

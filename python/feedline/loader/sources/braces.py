@@ -1,4 +1,4 @@
-"""The shell's brace expansion: `{000..127}`, `{0..8..2}`, `{a..c}` and `{train,val}`, nested too."""
+"""The shell's braces: `{000..127}`, `{0..8..2}`, `{a..c}` and `{train,val}`, nested too."""
 
 import itertools
 import math

@@ -1,0 +1,63 @@
+"""A table with a row for each sample, whose media columns hold paths."""
+
+import os
+from collections.abc import Sequence
+
+from feedline import _core
+from feedline.errors import StorageError
+from feedline.loader.sources.folder import MEDIA_EXTENSIONS, suffixes_of
+from feedline.loader.sources.indexed import IndexedSource, absolute
+from feedline.loader.sources.patterns import StrPath, local_path
+
+
+class Manifest(IndexedSource):
+    def __init__(
+        self,
+        path: StrPath,
+        root: StrPath | None,
+        columns: Sequence[str] | None,
+        delimiter: str | None,
+        quotes: bool | None,
+    ) -> None:
+        if columns is not None and (isinstance(columns, str) or not columns):
+            raise ValueError(f"columns must be a list of names, not {columns!r}")
+        if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+            raise ValueError(
+                f"delimiter must be one ASCII character, such as ';', not {delimiter!r}"
+            )
+        name = local_path(path)
+        self._path = absolute(name)
+        self._root = os.path.dirname(self._path) if root is None else absolute(local_path(root))
+        if root is not None and not os.path.isdir(self._root):
+            raise StorageError(
+                f"The root {os.fsdecode(self._root)} is not a folder. Check the path."
+            )
+        self._names = [column.encode() for column in columns or ()]
+        self._delimiter = None if delimiter is None else ord(delimiter)
+        self._quotes = quotes
+        super().__init__("manifest", name)
+
+    def _open(self, cache: bytes) -> _core.IndexedSource:
+        media = suffixes_of(MEDIA_EXTENSIONS)
+        return _core.open_manifest(
+            self._path, self._root, self._names, self._delimiter, self._quotes, media, cache
+        )
+
+    def _count_parts(self) -> int:
+        return 1
+
+
+def manifest(
+    path: StrPath,
+    root: StrPath | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    delimiter: str | None = None,
+    quotes: bool | None = None,
+) -> Manifest:
+    """The rows of a CSV, TSV, JSON or JSON Lines file.
+
+    Paths in it start from `root`, by default the file's folder. `columns` names those of a table
+    with no header. The delimiter, and whether fields may be quoted, are found if not given.
+    """
+    return Manifest(path, root, columns, delimiter, quotes)

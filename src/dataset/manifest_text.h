@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "dataset/crew.h"
+#include "io/inflater.h"
+#include "io/object.h"
+
+namespace feedline::dataset {
+
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+// A manifest as UTF-8, read forwards with only the open row in memory. The file may be gzipped, or
+// UTF-16 with a byte-order mark.
+class ManifestText {
+ public:
+  ManifestText(const io::Object& file, Crew& crew);
+
+  [[nodiscard]] const std::string& name() const { return file_->name(); }
+  // Whether offsets in the text are offsets in the file.
+  [[nodiscard]] bool is_as_stored() const { return !inflater_ && !utf16_; }
+  // What has been read and not skipped. Valid until `more`.
+  [[nodiscard]] std::string_view rest() const { return std::string_view(text_).substr(done_); }
+  // Makes `rest` longer, unless the text has ended. A row that outgrows the limit is BadData.
+  bool more();
+  // Requires size <= rest().size().
+  void skip(size_t size);
+  // Skips white space, and returns false if nothing follows it.
+  bool skip_space();
+  // Of the start of `rest`. Lines count from 1.
+  [[nodiscard]] uint64_t offset() const { return offset_; }
+  [[nodiscard]] uint64_t line() const { return line_; }
+  // For messages, such as "train.csv, line 17".
+  [[nodiscard]] std::string place() const { return name() + ", line " + std::to_string(line_); }
+
+ private:
+  struct ConverterCloser {
+    void operator()(void* converter) const;
+  };
+
+  bool read_stored(std::string& onto, size_t size);
+  void convert();
+
+  const io::Object* file_;
+  Crew* crew_;
+  std::unique_ptr<io::Inflater> inflater_;
+  std::unique_ptr<void, ConverterCloser> utf16_;
+  uint64_t stored_offset_ = 0;
+  std::string unconverted_;
+  std::string text_;
+  size_t done_ = 0;
+  uint64_t offset_ = 0;
+  uint64_t line_ = 1;
+  bool after_return_ = false;
+};
+
+}  // namespace feedline::dataset
