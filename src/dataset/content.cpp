@@ -35,6 +35,9 @@ std::optional<std::string> recognise_content(std::string_view head) {
   for (const auto& [start, verdict] : kSignatures) {
     if (head.starts_with(start)) return verdict;
   }
+  if (head.substr(0, 257).ends_with('\0') && head.substr(0, 262).ends_with("ustar")) {
+    return "it is a tar file. Read it with feedline.webdataset";
+  }
   const std::string lower = lower_case(trimmed(head.substr(0, 256)));
   if (lower.starts_with("<!doctype html") || lower.starts_with("<html")) {
     return "it is an HTML page, probably a server's error message. Fetch it again";

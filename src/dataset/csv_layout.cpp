@@ -20,7 +20,9 @@ struct SampledRecord {
   bool is_data = false;
   bool is_comment = false;
   bool follows_blank = false;
+  // How the second field starts. Neither holds if it is empty or quoted.
   bool spaced = false;
+  bool tight = false;
 };
 
 std::vector<SampledRecord> sample_records(std::string_view head, size_t at, CsvDialect dialect,
@@ -34,8 +36,10 @@ std::vector<SampledRecord> sample_records(std::string_view head, size_t at, CsvD
       SampledRecord& each = sampled.emplace_back(SampledRecord{at, record.fields.size()});
       each.is_comment = record.raw.starts_with('#');
       each.follows_blank = follows_blank;
-      each.spaced = record.fields.size() > 1 && !record.fields[1].quoted &&
-                    (record.fields[1].raw.empty() || record.fields[1].raw.starts_with(' '));
+      if (each.fields > 1 && !record.fields[1].quoted && !record.fields[1].raw.empty()) {
+        each.spaced = record.fields[1].raw.starts_with(' ');
+        each.tight = !each.spaced;
+      }
       for (size_t place = 0; place < record.fields.size(); ++place) {
         const CsvField& field = record.fields[place];
         if (!trimmed(field.raw).empty()) each.filled = place + 1;
@@ -104,7 +108,8 @@ LayoutGuess guess_layout(std::string_view head, size_t start, char delimiter,
   // Spaces are layout if one follows the first delimiter of the header and of nearly every row.
   const auto rows = std::span(records).subspan(has_header ? header_place(records) : 0);
   if (has_header && delimiter != '\t' && rows[0].spaced &&
-      10 * std::ranges::count(rows, true, &SampledRecord::spaced) >= 9 * std::ssize(rows)) {
+      std::ranges::count(rows, true, &SampledRecord::spaced) >
+          10 * std::ranges::count(rows, true, &SampledRecord::tight)) {
     dialect.padded = true;
     records = sample_records(head, start, dialect, options);
     if (records.empty()) return {{dialect, start}, {}};

@@ -194,7 +194,8 @@ ManifestRoot index_csv(ManifestText& text, const ManifestOptions& options, char 
     check_encoding(text.name(), row, line);
   });
   while (scanner.next()) {
-    if (scanner.repeats_header()) continue;
+    // In a single column, a later row may well hold the column's own name.
+    if ((names.size() > 1 || rows.size() == 0) && scanner.repeats_header()) continue;
     scanner.check_row();
     rows.add(scanner.row_size());
   }

@@ -37,11 +37,8 @@ ManifestText::ManifestText(const io::Object& file, Crew& crew) : file_(&file), c
   if (const auto verdict = recognise_content(rest())) {
     throw BadData(name() + " is not a manifest: " + *verdict);
   }
-  if (rest().substr(0, 128).find('\0') != std::string_view::npos) {
-    throw BadData(
-        name() +
-        ", line 1, holds null bytes. If it is text in UTF-16 or UTF-32, save it as UTF-8. "
-        "If it is a tar file, read it with feedline.webdataset");
+  if (rest().substr(0, 4).find('\0') != std::string_view::npos) {
+    throw BadData(name() + " starts with null bytes. If it is UTF-16 or UTF-32, save it as UTF-8");
   }
 }
 

@@ -146,7 +146,8 @@ Cell RowCells::media(Cell path, const Selector& selector) const {
                   (is_empty_cell(path) ? " is empty" : " holds " + in_quotes(text)) +
                   ", where a path is needed. Fill it in, or remove the row");
   }
-  if (io::is_url(text) || text.starts_with('/')) return file_cell(text);
+  if (const std::string url(trimmed(text)); io::is_url(url)) return file_cell(url);
+  if (text.starts_with('/')) return file_cell(text);
   try {
     return file_cell(root_ + text);
   } catch (const StorageError& error) {

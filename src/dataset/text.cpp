@@ -30,6 +30,9 @@ bool is_utf8(std::string_view text) {
 std::string in_quotes(std::string_view text) {
   constexpr size_t kMostBytes = 120;
   size_t size = std::min(text.size(), kMostBytes);
+  // The rest of a URL may hold a password or a signature.
+  if (const size_t url = text.substr(0, size).find("://"); url != std::string_view::npos)
+    size = url + 3;
   while (size > 0 && size < text.size() && (text[size] & 0xc0) == 0x80) --size;
   std::string shown(text.substr(0, size));
   std::ranges::replace_if(shown, [](unsigned char each) { return each < ' '; }, ' ');

@@ -20,7 +20,7 @@ inline std::string_view text_of(Bytes bytes) {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 bool is_utf8(std::string_view text);
-// For messages: in quotes, on one line, and cut if it is long.
+// For messages: in quotes, on one line, and cut if it is long or holds a URL.
 std::string in_quotes(std::string_view text);
 // For messages: the first few names, each in quotes.
 std::string listed(std::span<const std::string> names);

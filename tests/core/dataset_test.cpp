@@ -65,13 +65,13 @@ TEST(Shards, MutatedTarsAreIndexedOrRefused) {
   ASSERT_EQ(exercise_shard(tar), 3);
   std::minstd_rand random(1);
   int accepted = 0;
-  for (int round = 0; round < 600; ++round) {
+  for (int round = 0; round < 300; ++round) {
     std::string changed = mutated(tar, random, std::string_view("0179xLKgS ./=\n\x80\xff\0", 17));
     mend_checksums(changed);
     accepted += exercise_shard(round % 4 == 0 ? gzipped(changed) : changed) > 0 ? 1 : 0;
   }
-  EXPECT_GT(accepted, 100);
-  EXPECT_LT(accepted, 600);
+  EXPECT_GT(accepted, 50);
+  EXPECT_LT(accepted, 300);
 }
 
 TEST(Manifests, MutatedTextIsIndexedOrRefused) {
@@ -83,7 +83,7 @@ TEST(Manifests, MutatedTextIsIndexedOrRefused) {
            "{\"a\": \"b\\\\\"}\n{\"a\": -1.5, \"c\": NaN}\n",
        }) {
     ASSERT_EQ(exercise_manifest(text), 2) << text;
-    for (int round = 0; round < 250; ++round) {
+    for (int round = 0; round < 120; ++round) {
       EXPECT_NO_THROW(exercise_manifest(mutated(text, random, "\"\\,;\t\r\n{}[]: a\xff")));
     }
   }

@@ -92,7 +92,8 @@ inline uint64_t exercise_shard(std::string content) {
   return samples.size();
 }
 
-// Indexes any bytes as a manifest, and reads every column as data. Returns the number of rows read.
+// Indexes any bytes as a manifest, and reads every column as data. Returns the number of rows that
+// were read.
 inline uint64_t exercise_manifest(const std::string& content) {
   using namespace dataset;
   const MemoryObject file(content);

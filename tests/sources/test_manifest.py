@@ -8,11 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import feedline
-from cells import reader, rows, types, write
+from cells import reader, rows, tar_bytes, types, write
 from feedline import _core
 from feedline.loader.sources.manifest import manifest
 
-TABLE = [("a b.jpg", 'a "big", red\r\ncat'), ("b.jpg", " café; 猫|😀 "), ("c.jpg", "")]
+TABLE = [
+    ("a b.jpg", 'a "big", red\r\ncat'),
+    ("b.jpg", " café; 猫|😀 "),
+    ("c.jpg", ""),
+    ("d.jpg", "d"),
+]
 OBJECTS = [{"file": file, "caption": caption} for file, caption in TABLE]
 
 
@@ -72,12 +77,15 @@ AS_PEOPLE_SAVE_IT = {
 def test_a_manifest_as_people_save_it_reads_as_a_clean_one(load, name):
     source = load(AS_PEOPLE_SAVE_IT[name], name)
     assert texts(source, "file", "caption") == TABLE
-    assert texts(source, "__key__") == [("0",), ("1",), ("2",)]
+    assert texts(source, "__key__") == [("0",), ("1",), ("2",), ("3",)]
 
 
 REFUSED = {
     "line 3: the text is not UTF-8": "file,caption\na.jpg,a\nb.jpg,café\n".encode("cp1252"),
-    "line 1, holds null bytes": CSV.encode("utf-16-le"),
+    "starts with null bytes": CSV.encode("utf-16-le"),
+    "line 2: the text holds a null byte": "file\na.jpg\0",
+    "it is a tar file": tar_bytes([("a.jpg", b"")]),
+    "holds 's3://...', so it is data": "s3://b/a.jpg?signature=SECRET,a cat\n",
     "line 3: the text is not valid UTF-16": "a\nb\n".encode("utf-16") + b"\0\xdc\n\0",
     "line 4: the row has 3 fields.* 2 columns": 'file,caption\na.jpg,"a\nb"\nb.jpg,a, b\nc.jpg,c\n',
     "line 2: the row has 3 fields": "file,caption,\na.jpg,a, b\nb.jpg,a, b\n",
@@ -155,6 +163,7 @@ def test_options_settle_what_the_text_cannot(load):
 
 
 def test_columns_by_name(load):
+    assert len(load("word\ncat\nword\n")) == 2
     source = load("__key__,Text,text,twice,twice,a1,a2,\nk,upper,lower,1,2,,x,\n")
     assert source.columns == ("__key__", "Text", "text", "twice", "a1", "a2")
     assert rows(source, "__key__", "Text", "text", "a0;a1;a2", "a*") == [

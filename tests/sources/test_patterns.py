@@ -62,6 +62,7 @@ def test_a_bad_pattern_is_explained(files, urls, cause):
         "https://me:SECRET/x@host.invalid/a.tar",
         "d/00.tar::https://host.invalid/a#SECRET",
         "pipe:fetch --token SECRET",
+        " s3://bucket/a.tar::pipe:fetch --token SECRET",
     ],
 )
 def test_a_remote_place_is_refused_without_its_secrets(files, url):

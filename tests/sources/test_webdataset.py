@@ -195,7 +195,7 @@ def large_gzip(tmp_path_factory):
     draw = random.Random(0)
     images = [draw.randbytes(4000).hex().encode() * 7 for _ in range(300)]
     tar = tar_bytes((f"{number}.jpg", image) for number, image in enumerate(images))
-    cuts = [0, 5_000_001, 5_000_001, 5_070_000, len(tar)]
+    cuts = [0, 5_000_001, *range(5_000_001, 8_000_000, 30_000), len(tar)]
     packed = b"".join(gzip.compress(tar[a:b], 1) for a, b in itertools.pairwise(cuts))
     path = write(tmp_path_factory.mktemp("gzip") / "a.tar", packed)
     return webdataset(path), images, len(packed)

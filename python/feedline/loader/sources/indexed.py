@@ -23,7 +23,8 @@ class IndexedSource(Source):
     def __init__(self, kind: str, name: str) -> None:
         self.name = name
         self._indexed = self._open_in_any_cache()
-        self.columns = tuple(dict.fromkeys(map(os.fsdecode, self._indexed.columns)))
+        names = (name.decode(errors="surrogateescape") for name in self._indexed.columns)
+        self.columns = tuple(dict.fromkeys(names))
         self.identity = self._identify(kind)
         for warning in self._indexed.warnings:
             warnings.warn(f"{os.fsdecode(warning)}.", stacklevel=4)

@@ -13,21 +13,21 @@ from feedline.loader.sources.braces import expand_braces
 StrPath = str | os.PathLike[str]
 Urls = StrPath | Iterable[StrPath]
 
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+_SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*)://")
 _ONLY_LOCAL = "Feedline reads only local files. Copy or mount the data, and give its path."
 
 
 def local_path(url: StrPath) -> str:
     """One path, with `~` and `file://` resolved. Refuses what names no local file."""
     text = os.fsdecode(url)
-    if text.startswith("pipe:") and not os.path.exists(text):
+    if text.lstrip().startswith("pipe:") and not os.path.exists(text):
         # The command is not shown, since it may hold a token.
         raise StorageError(f"Cannot read from a `pipe:` command: {_ONLY_LOCAL}")
     if scheme := _SCHEME.match(text):
         rest = text[scheme.end() :]
         if scheme[1].lower() != "file":
             # A password may hold any character, so nothing near an `@` is safe to show.
-            place = "..." if "@" in rest else re.split(r"[?#]", rest)[0]
+            place = "..." if "@" in rest else re.split(r"[?#]|::", rest)[0]
             raise StorageError(f"Cannot read {scheme[0]}{place}: {_ONLY_LOCAL}")
         rest = rest.removeprefix("localhost") if rest.startswith("localhost/") else rest
         text = rest if os.path.exists(rest) else unquote(rest, errors="surrogateescape")
