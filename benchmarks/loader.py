@@ -1,9 +1,10 @@
 """fl.Loader beside DataLoader: throughput on files and tars, scaling with threads, and memory."""
 
 import argparse
-import contextlib
+import itertools
 import os
 import random
+import shutil
 import statistics
 import sys
 import tarfile
@@ -20,6 +21,8 @@ from spread import ratio
 from turns import batches_per_s, running
 
 CORES = sorted(os.sched_getaffinity(0))
+WORKERS = len(CORES), len(CORES) + max(len(CORES) // 2, 1)
+BATCH_SIZES = 32, 128
 SHARDS = 10
 
 
@@ -61,12 +64,7 @@ def rounds(commands: Mapping[str, list[str]], count: int, seconds: float) -> dic
 
 
 def best_data_loader(data: Path, recipe: str, seconds: float) -> Job:
-    cores = len(CORES)
-    jobs = [
-        Job("DataLoader", data, recipe, batch_size, workers)
-        for workers in (cores, cores + max(cores // 2, 1))
-        for batch_size in (32, 128)
-    ]
+    jobs = [Job("DataLoader", data, recipe, *each) for each in itertools.product(BATCH_SIZES, WORKERS)]
     rates = batches_per_s({str(job): job.command() for job in jobs}, seconds)
     return max(jobs, key=lambda job: rates[str(job)] * job.batch_size)
 
@@ -96,37 +94,41 @@ def scaling(data: Mapping[str, Path], options: argparse.Namespace) -> None:
         print(f"{len(CORES)} threads, {storage}: {ratio(rates['all'], linear)} of linear", flush=True)
 
 
-def added_pss_bytes(job: Job, step_s: float, seconds: float) -> float:
-    """The peak over all the job's processes, less its PSS just before it made the loader."""
-    with running(job.command("--baseline", "--step", step_s)) as process:
+def added_mb(job: Job) -> tuple[float, float]:
+    """The peaks of PSS over the job's processes, and of that with shared memory, less their start.
+
+    The trainer is slower than any loader, so that all prefetching is full.
+    """
+    shared_before = shutil.disk_usage("/dev/shm").used
+    with running(job.command("--baseline", "--step", job.batch_size / 200)) as process:
         assert process.stdout is not None
         before = int(process.stdout.readline())
         process.stdout.read(1)
-        main, peak, end_s = psutil.Process(process.pid), 0, time.monotonic() + seconds
+        main, end_s = psutil.Process(process.pid), time.monotonic() + 4
+        peak = peak_with_shared = 0
         while time.monotonic() < end_s:
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_full_info().pss for p in (main, *main.children())))
-            time.sleep(0.05)
-    return peak - before
+            maps = [m for each in (main, *main.children()) for m in each.memory_maps()]
+            pss = sum(each.pss for each in maps)
+            mapped = sum(each.pss for each in maps if each.path.startswith("/dev/shm/"))
+            shared = shutil.disk_usage("/dev/shm").used - shared_before
+            peak, peak_with_shared = max(peak, pss), max(peak_with_shared, pss - mapped + shared)
+    return (peak - before) / 1e6, (peak_with_shared - before) / 1e6
 
 
 def memory(data: Mapping[str, Path], options: argparse.Namespace) -> None:
-    """With the fewest workers that use every core, which is DataLoader's least."""
-    for storage, folder in data.items():
-        for batch_size in (32, 128):
-            for trainer, step_s in ("takes at once", 0), ("is the slower", batch_size / 200):
-                job = Job("DataLoader", folder, "ImageNet", batch_size, len(CORES))
-                runs = [
-                    [added_pss_bytes(each, step_s, 3) / 1e6 for each in (job, job.on_feedline())]
-                    for _ in range(3)
-                ]
-                theirs, ours = zip(*runs, strict=True)
-                print(
-                    f"Added PSS, {storage}, batches of {batch_size}, the trainer {trainer}: "
-                    f"DataLoader {statistics.median(theirs):.0f} MB, "
-                    f"feedline {statistics.median(ours):.0f} MB, ratio {ratio(ours, theirs)}",
-                    flush=True,
-                )
+    for (storage, folder), batch_size in itertools.product(data.items(), BATCH_SIZES):
+        jobs = [Job("DataLoader", folder, "ImageNet", batch_size, count) for count in WORKERS]
+        runs = [[added_mb(job) for job in (jobs[0].on_feedline(), *jobs)] for _ in range(3)]
+        for (number, job), (kind, name) in itertools.product(
+            enumerate(jobs, 1), enumerate(("PSS", "PSS and shared memory"))
+        ):
+            ours, theirs = ([run[side][kind] for run in runs] for side in (0, number))
+            print(
+                f"Added {name}, {storage}, {job.workers} workers, batches of {batch_size}: "
+                f"DataLoader {statistics.median(theirs):.0f} MB, "
+                f"feedline {statistics.median(ours):.0f} MB, ratio {ratio(ours, theirs)}",
+                flush=True,
+            )
 
 
 PARTS: dict[str, Callable[[Mapping[str, Path], argparse.Namespace], None]] = {

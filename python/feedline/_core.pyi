@@ -648,6 +648,15 @@ class IndexedSource:
     def warnings(self) -> list[bytes]: ...
 
 def open_folder(root: bytes, extensions: Sequence[bytes], cache: bytes) -> IndexedSource: ...
+def open_manifest(
+    path: bytes,
+    root: bytes,
+    columns: Sequence[bytes],
+    delimiter: int | None,
+    quotes: bool | None,
+    media_extensions: Sequence[bytes],
+    cache: bytes,
+) -> IndexedSource: ...
 def open_webdataset(paths: Sequence[bytes], cache: bytes) -> IndexedSource: ...
 
 class ParquetGroup:

@@ -36,7 +36,7 @@ File::File(const std::filesystem::path& path) : descriptor_(path, O_RDONLY | O_N
 }
 
 Buffer File::read(size_t count) const {
-  Buffer buffer = Buffer::scratch(std::min(count, size_));
+  Buffer buffer(std::min(count, size_));
   buffer.shrink(read_at(descriptor_, 0, {buffer.data(), buffer.size()}));
   return buffer;
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <new>
 
 namespace feedline::loader {
@@ -10,6 +11,11 @@ namespace {
 
 // Enough for a trainer that lets go of an accumulation window at once.
 constexpr size_t kMostIdleBlocks = 8;
+// A trainer lets go of its last batch just after it has taken the next, which is also when a new one
+// is begun. Waiting for that moment saves a block: one is the trainer's, and two are prefetched.
+constexpr size_t kUsualBlocks = 3;
+constexpr size_t kLeastBytesToWaitFor = size_t{4} << 20;
+constexpr std::chrono::milliseconds kReturnTime{5};
 
 }  // namespace
 
@@ -24,7 +30,10 @@ BlockPool::~BlockPool() {
 std::shared_ptr<uint8_t> BlockPool::take() {
   void* block = nullptr;
   {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
+    if (++taken_ > kUsualBlocks && hopeful_ && block_bytes_ >= kLeastBytesToWaitFor) {
+      hopeful_ = returned_.wait_for(lock, kReturnTime, [&] { return !idle_.empty(); });
+    }
     if (!idle_.empty()) {
       block = idle_.back();
       idle_.pop_back();
@@ -48,6 +57,8 @@ bool BlockPool::keep(uint8_t* block) {
   const std::scoped_lock lock(mutex_);
   if (idle_.size() == kMostIdleBlocks) return false;
   idle_.push_back(block);
+  hopeful_ = true;
+  returned_.notify_one();
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -27,7 +28,11 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   size_t block_bytes_;
   pid_t owner_;
   std::mutex mutex_;
+  std::condition_variable returned_;
   std::vector<uint8_t*> idle_;
+  size_t taken_ = 0;
+  // False after a wait in vain, until a block comes back: the trainer may be keeping them all.
+  bool hopeful_ = true;
 };
 
 }  // namespace feedline::loader

@@ -11,9 +11,9 @@ namespace {
 
 // So few samples cost little to read in any order.
 constexpr uint64_t kFullyShuffledSamples = 2048;
-constexpr uint64_t kLeastRuns = 512;
-// Enough that a small batch does not keep drawing from the same few runs.
-constexpr uint64_t kWantedLanes = 256;
+constexpr uint64_t kLeastRuns = 1024;
+// Enough that the batches of a while do not keep drawing from the same few runs.
+constexpr uint64_t kWantedLanes = 1024;
 // What the lanes of a reader that holds memory may take: in all, or for each sample of a batch.
 constexpr uint64_t kLaneBytes = uint64_t{256} << 20;
 constexpr uint64_t kLaneBytesPerSlot = uint64_t{1} << 20;

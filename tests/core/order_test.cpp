@@ -85,7 +85,7 @@ TEST(Shuffle, GivesEachRankRunsOfItsOwn) {
         seen.insert(entry.sample.index);
       }
     }
-    EXPECT_GT(continued, seen.size() * 97 / 100);
+    EXPECT_GT(continued, seen.size() * 96 / 100);
   }
 }
 

@@ -102,7 +102,7 @@ def test_columns_of_lengths_and_sizes_save_the_measuring(tmp_path):
     for n in range(3):
         corpus.picture(n).save(tmp_path / f"{n}.png")
     records = [
-        {"file": f"{n % 3}.png", "w": w, "h": h, "ids": [n] * (1 + n % 4), "length": 1 + n % 4}
+        {"file": f"{n % 3}.png", "w": w, "h": h, "one": 1, "ids": [n] * (1 + n % 4), "length": 1 + n % 4}
         for n, (w, h) in enumerate(corpus.SIZES * 5)
     ]
     source = corpus.rows(tmp_path, records)
@@ -115,7 +115,7 @@ def test_columns_of_lengths_and_sizes_save_the_measuring(tmp_path):
             list(loader(source, 2, found, fields))
         )
     with pytest.raises(fl.Error, match="not as they were measured"):
-        list(loader(source, 2, fl.Group("image", sizes=("w", "length")), fields | {}))
+        list(loader(source, 2, fl.Group("image", sizes=("one", "one")), fields))
 
 
 def test_measures_are_kept_and_dropped_when_they_prove_stale(tmp_path):
