@@ -52,11 +52,12 @@ ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label
   while (!pending.empty()) {
     auto [relative_path, ancestors] = std::move(pending.begin()->second);
     pending.erase(pending.begin());
-    build.watch(root + relative_path);
-    const FolderListing listing(root + relative_path, extensions, build.crew());
+    const std::string folder = root + relative_path;
+    build.watch(folder);
+    const FolderListing listing(folder, extensions, build.crew());
     if (std::ranges::count(ancestors, listing.identity()) > 0) continue;
     if (!listing.folders().empty() && ++visits[listing.identity()] > kMostVisits) {
-      throw BadData("Symbolic links lead to " + root + relative_path + " in more than " +
+      throw BadData("Symbolic links lead to " + folder + " in more than " +
                     std::to_string(kMostVisits) + " ways. Remove the links between the folders");
     }
     add_files(listing, relative_path + "/", label, entries, files, build.crew());

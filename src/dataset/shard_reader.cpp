@@ -194,7 +194,7 @@ std::unique_ptr<Reader> make_shard_reader(std::shared_ptr<const WebDataset> sour
 
 std::string no_such_member(const std::string& holder, const Selector& selector,
                            std::span<const std::string> extensions) {
-  const std::string message = no_such_column(holder, selector.name(), extensions);
+  std::string message = no_such_column(holder, selector.name(), extensions);
   for (const std::string& extension : extensions) {
     const std::string last = extension.substr(extension.rfind('.') + 1);
     if (!selector.rank(last)) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 
 #include "base/error.h"
 #include "dataset/content.h"
@@ -19,8 +20,8 @@ std::string_view until_null(std::string_view field) {
 
 std::optional<uint64_t> whole_number(std::string_view digits, int base) {
   uint64_t number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number, base);
+  const char* const end = std::to_address(digits.end());
+  const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, number, base);
   if (error != std::errc{} || stop != end || number > kMostMemberBytes) return std::nullopt;
   return number;
 }

@@ -30,9 +30,11 @@ size_t GzipCursors::read_at(const Object& file, uint64_t number,
              end <= each.offset + each.bytes->size();
     });
     if (held != passed_.end()) {
-      const Passed piece = *held;
+      // Shares the piece, which may be dropped during the copy.
+      const std::shared_ptr<const uint8_t> bytes(held->bytes,
+                                                 held->bytes->data() + (offset - held->offset));
       lock.unlock();
-      std::copy_n(piece.bytes->data() + (offset - piece.offset), into.size(), into.data());
+      std::copy_n(bytes.get(), into.size(), into.data());
       return into.size();
     }
     cursor = best_cursor(number, checkpoint_offset, offset);

@@ -25,8 +25,8 @@ constexpr int kBetweenBlocks = 128;
 
 bool is_gzip(const Object& file) {
   std::array<uint8_t, 3> head{};
-  file.read_at(0, head);
-  return head == std::array<uint8_t, 3>{0x1f, 0x8b, Z_DEFLATED};
+  return file.read_at(0, head) == head.size() &&
+         head == std::array<uint8_t, 3>{0x1f, 0x8b, Z_DEFLATED};
 }
 
 void Inflater::StreamDeleter::operator()(z_stream_s* stream) const {

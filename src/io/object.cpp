@@ -29,7 +29,7 @@ class LocalObject final : public Object {
 
   [[nodiscard]] const std::string& name() const override { return path_; }
   [[nodiscard]] uint64_t size() const override { return file_.size(); }
-  size_t read_at(uint64_t offset, std::span<uint8_t> into) const override {
+  [[nodiscard]] size_t read_at(uint64_t offset, std::span<uint8_t> into) const override {
     return io::read_at(file_.descriptor(), offset, into);
   }
 

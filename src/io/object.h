@@ -29,7 +29,7 @@ class Object {
   // As it was when it was opened.
   [[nodiscard]] virtual uint64_t size() const = 0;
   // Returns the number of bytes read, which is less than asked only at the end.
-  virtual size_t read_at(uint64_t offset, std::span<uint8_t> into) const = 0;
+  [[nodiscard]] virtual size_t read_at(uint64_t offset, std::span<uint8_t> into) const = 0;
   // Throws StorageError if it has been written to since it had that version.
   virtual void expect(const Version& version) const = 0;
 };

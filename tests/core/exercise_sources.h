@@ -20,7 +20,7 @@ class MemoryObject final : public io::Object {
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] uint64_t size() const override { return content_.size(); }
-  size_t read_at(uint64_t offset, std::span<uint8_t> into) const override {
+  [[nodiscard]] size_t read_at(uint64_t offset, std::span<uint8_t> into) const override {
     if (offset >= content_.size()) return 0;
     return content_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
   }
