@@ -34,7 +34,7 @@ test-core: $(VENV)/.tools
 	$(BIN)/cmake -S . -B build/core -G Ninja --log-level=WARNING -DFEEDLINE_TESTS=ON \
 		-DFEEDLINE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1"
 	$(BIN)/cmake --build build/core --parallel $(JOBS) -- --quiet
-	$(BIN)/ctest --test-dir build/core --output-on-failure
+	$(BIN)/ctest --test-dir build/core --output-on-failure --parallel 2 --timeout 300
 
 test-python: $(VENV)/.dev
 	scripts/system-packages libjpeg-turbo-progs ffmpeg iproute2
@@ -59,8 +59,12 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format
 	@clang-format-$(LLVM) -i $(CXX_FILES)
 
-bench: build
+bench: $(VENV)/.dev
 	@test -d "$(DATA)" || { echo "Name class folders of JPEGs: make bench DATA=photos"; exit 2; }
+	$(BIN)/python benchmarks/loader.py "$(DATA)"
+	$(BIN)/python benchmarks/resume.py "$(DATA)"
+	$(BIN)/python benchmarks/shuffle.py
+	$(BIN)/python benchmarks/index.py build/index-benchmark
 	$(BIN)/python benchmarks/load_image.py "$(DATA)"
 	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
 	$(BIN)/python benchmarks/run.py "$(DATA)"

@@ -20,11 +20,11 @@ WARMUP_SAMPLES = 256
 
 
 def with_feedline(data: Path, transform: Any, batch_size: int, threads: int) -> Iterator[Any]:
-    if any(data.glob("*.tar")):
-        source, image, label = fl.webdataset(str(data / "*.tar")), "jpg", "cls"
-    else:
-        source, image, label = fl.folder(data), "file", "label"
-    fields: dict[str, Any] = {"image": fl.Image(image, transform), "label": fl.Value(label)}
+    source = fl.webdataset(data) if any(data.glob("*.tar")) else fl.folder(data)
+    fields: dict[str, Any] = {
+        "image": fl.Image("jpg;file", transform),
+        "label": fl.Value("cls;label"),
+    }
     loader = fl.Loader(source, fields, batch_size, shuffle=True, drop_last=True, threads=threads)
     return itertools.chain.from_iterable(itertools.repeat(loader))
 
@@ -52,7 +52,9 @@ def main() -> None:
     parser.add_argument("workers", type=int, help="or threads")
     parser.add_argument("--cores", type=int, nargs="+", help="run only on these")
     parser.add_argument("--step", type=float, default=0, help="seconds of sleep after each batch")
-    parser.add_argument("--baseline", action="store_true", help="first print the PSS before loading")
+    parser.add_argument(
+        "--baseline", action="store_true", help="first print the PSS before loading"
+    )
     options = parser.parse_args()
     if options.cores:
         os.sched_setaffinity(0, options.cores)

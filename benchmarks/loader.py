@@ -64,7 +64,9 @@ def rounds(commands: Mapping[str, list[str]], count: int, seconds: float) -> dic
 
 
 def best_data_loader(data: Path, recipe: str, seconds: float) -> Job:
-    jobs = [Job("DataLoader", data, recipe, *each) for each in itertools.product(BATCH_SIZES, WORKERS)]
+    jobs = [
+        Job("DataLoader", data, recipe, *each) for each in itertools.product(BATCH_SIZES, WORKERS)
+    ]
     rates = batches_per_s({str(job): job.command() for job in jobs}, seconds)
     return max(jobs, key=lambda job: rates[str(job)] * job.batch_size)
 
@@ -91,7 +93,9 @@ def scaling(data: Mapping[str, Path], options: argparse.Namespace) -> None:
         jobs = {"one": replace(job, workers=1).command("--cores", CORES[0]), "all": job.command()}
         rates = rounds(jobs, options.rounds, options.seconds)
         linear = [rate * len(CORES) for rate in rates["one"]]
-        print(f"{len(CORES)} threads, {storage}: {ratio(rates['all'], linear)} of linear", flush=True)
+        print(
+            f"{len(CORES)} threads, {storage}: {ratio(rates['all'], linear)} of linear", flush=True
+        )
 
 
 def added_mb(job: Job) -> tuple[float, float]:

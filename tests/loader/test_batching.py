@@ -102,7 +102,14 @@ def test_columns_of_lengths_and_sizes_save_the_measuring(tmp_path):
     for n in range(3):
         corpus.picture(n).save(tmp_path / f"{n}.png")
     records = [
-        {"file": f"{n % 3}.png", "w": w, "h": h, "one": 1, "ids": [n] * (1 + n % 4), "length": 1 + n % 4}
+        {
+            "file": f"{n % 3}.png",
+            "w": w,
+            "h": h,
+            "one": 1,
+            "ids": [n] * (1 + n % 4),
+            "length": 1 + n % 4,
+        }
         for n, (w, h) in enumerate(corpus.SIZES * 5)
     ]
     source = corpus.rows(tmp_path, records)

@@ -17,7 +17,7 @@ def source(tmp_path_factory):
 
 
 def drawing_everywhere(image):
-    noise = torch.rand(2).tolist() + [random.random(), np.random.rand()]
+    noise = [*torch.rand(2).tolist(), random.random(), np.random.rand()]
     return torch.cat([corpus.CROP(image).flatten()[:8], torch.tensor(noise)])
 
 

@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -49,12 +50,9 @@ def wait_until(condition):
 
 def test_batches_that_are_kept_are_never_written_again(source):
     each = loader(source)
-    kept, copies = [], []
-    for batch in [batch for _ in range(3) for batch in map(lambda b: b["image"][1:, 0], each)]:
-        kept.append(batch)
+    kept = [batch["image"][1:, 0] for _ in range(3) for batch in each]
     each.set_epoch(0)
-    for _ in range(3):
-        copies += [batch["image"][1:, 0].clone() for batch in each]
+    copies = [batch["image"][1:, 0].clone() for _ in range(3) for batch in each]
     del each
     assert all(map(torch.equal, kept, copies)) and len(kept) == 30
 
@@ -65,8 +63,6 @@ def test_the_memory_of_batches_that_are_let_go_is_reused(source):
 
 
 def test_native_work_goes_on_while_python_holds_the_gil(source):
-    import ctypes
-
     batches = iter(each := loader(source, 60))
     holding = ctypes.PyDLL(None)
     interval = sys.getswitchinterval()

@@ -89,7 +89,7 @@ def _padded(tensors: Sequence[torch.Tensor], value: float, length: int | None) -
     batch = torch.full((len(tensors), *shape), value, dtype=dtype)
     for row, tensor in enumerate(tensors):
         if tensor.numel():
-            batch[(row, *map(slice, tensor.shape))] = tensor
+            batch[row][tuple(slice(size) for size in tensor.shape)] = tensor
     return batch
 
 

@@ -1,6 +1,7 @@
-"""What a loader has compiled and started. None of it is pickled, and all of it can be made again."""
+"""What a loader has compiled and started. It is never pickled, and can all be made again."""
 
 import contextlib
+import itertools
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -70,7 +71,8 @@ class Engine:
         mixture, chosen = self._settings.mixture, []
         for source, share in zip(self._sources, mixture.shares, strict=True):
             in_a_batch = round(self._settings.batch_size * world_size * share / len(mixture))
-            lanes = _core.choose_lanes(source, max(in_a_batch, 1))
+            # Grouping and packing scatter a lane over all ranks, so more lanes would only cost.
+            lanes = _core.choose_lanes(source, 1 if self._settings.batching else in_a_batch or 1)
             chosen.append((lanes.run, lanes.columns, lanes.count))
         return tuple(chosen)
 
@@ -168,8 +170,11 @@ class Engine:
 
     def _schedule(self, route: Route, batching: _core.Batching | None = None) -> _core.Schedule:
         settings, mixture = self._settings, self._settings.mixture
-        lanes = [_core.Lanes(*each) for each in route.lanes] or [None] * len(mixture.sources)
-        parts = list(map(_core.OrderPart, map(len, mixture.sources), mixture.shares, lanes))
+        lanes = itertools.starmap(_core.Lanes, route.lanes)
+        parts = [
+            _core.OrderPart(len(source), share, next(lanes, None))
+            for source, share in zip(mixture.sources, mixture.shares, strict=True)
+        ]
         if batching is None:
             batching = self._measures().batching if settings.batching else _core.Batching()
         split = _core.Split(settings.batch_size, route.rank, route.world_size, settings.drop_last)

@@ -9,7 +9,7 @@ from feedline.loader.recipes.program import Line
 
 @dataclass(frozen=True)
 class Explanation:
-    """Print it. `fields` has each field's steps in order, each with `step`, `native` and `reason`."""
+    """Print it. `fields` has each field's steps in order, with `step`, `native` and `reason`."""
 
     heading: str
     fields: dict[str, list[Line]]

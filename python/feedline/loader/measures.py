@@ -128,7 +128,7 @@ class Measured:
         return measures
 
     def _filled(self, measures: Measures) -> Measures:
-        """A sample that failed gets a common measure. It fails again in its turn, under on_error."""
+        """A sample that failed gets a common measure, and meets on_error in its turn."""
         unknown = measures == _UNKNOWN
         if unknown.any():
             known = measures[~unknown]

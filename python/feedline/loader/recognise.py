@@ -1,4 +1,4 @@
-"""Tells torchvision's own transforms from everything else, without importing torchvision."""
+"""Tells torchvision's and timm's own transforms from everything else, without importing them."""
 
 import functools
 import operator
@@ -18,10 +18,22 @@ _METHODS = (
     "_get_params",
     "_transform",
     "_generate_value",
+    "_erase",
     "_augmentation_space",
     "_get_random_item",
     "_apply_image_or_video_transform",
 )
+_PREFIXES = {
+    "torchvision.transforms.transforms": "v1",
+    "torchvision.transforms.autoaugment": "v1",
+    "torch.nn.modules.container": "nn",
+    "torch.nn.modules.linear": "nn",
+    "timm.data.transforms": "timm",
+    "timm.data.auto_augment": "timm",
+    "timm.data.random_erasing": "timm",
+    "feedline.loader.recipes.shapes": "fl",
+}
+_OWN_SHAPES = os.path.join(os.path.dirname(__file__), "recipes", "shapes.py")
 # Feedline's own timers change no result.
 _HOOKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "hooks", "")
 
@@ -29,13 +41,8 @@ _HOOKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "hooks", "")
 @functools.lru_cache(maxsize=512)
 def _class_name(cls: type) -> str:
     module = cls.__module__
-    if module in ("torchvision.transforms.transforms", "torchvision.transforms.autoaugment"):
-        return f"v1.{cls.__qualname__}"
-    if module.startswith("torchvision.transforms.v2."):
-        return f"v2.{cls.__qualname__}"
-    if module == "torch.nn.modules.container":
-        return f"nn.{cls.__qualname__}"
-    return ""
+    prefix = "v2" if module.startswith("torchvision.transforms.v2.") else _PREFIXES.get(module)
+    return f"{prefix}.{cls.__qualname__}" if prefix else ""
 
 
 def is_stock(method: Any) -> bool:
@@ -46,8 +53,8 @@ def is_stock(method: Any) -> bool:
 
 
 def _homes() -> tuple[str, ...]:
-    packages = (sys.modules.get(name) for name in ("torch", "torchvision"))
-    return tuple(package.__path__[0] + os.sep for package in packages if package)
+    packages = (sys.modules.get(name) for name in ("torch", "torchvision", "timm"))
+    return _OWN_SHAPES, *(package.__path__[0] + os.sep for package in packages if package)
 
 
 def _is_untouched(step: Any) -> bool:

@@ -58,8 +58,8 @@ def _of_size(layout: Layout, name: str, tokens: bool) -> OfSize:
     if of_size(*_ORDINARY_SIZE) is None:
         wanted = "tokens" if tokens else "shape"
         raise ValueError(
-            f'the {wanted} of field "{name}" must follow from an image\'s size. Give it a transform '
-            "with fl.PatchBudget or fl.Tiles, in which loader.explain() shows no Python step"
+            f'the {wanted} of field "{name}" must follow from an image\'s size. Give it a '
+            "transform with fl.PatchBudget or fl.Tiles, where loader.explain() shows no Python step"
         )
     return of_size
 

@@ -40,7 +40,7 @@ class State:
 
 
 def to_dict(state: State) -> dict[str, Any]:
-    """Flat, and with the same keys for every loader: torch.distributed.checkpoint loads in place."""
+    """Flat, with the same keys for every loader: torch.distributed.checkpoint loads in place."""
     course = state.course
     return {
         "format": FORMAT,

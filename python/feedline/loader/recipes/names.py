@@ -1,28 +1,16 @@
-"""Names the steps that a recipe can hold, among them those that `recognise` does not know."""
+"""Names the steps that a recipe can hold, among them the functions that only convert to RGB."""
 
 import dis
 import os
-import sys
 from types import FunctionType
 from typing import Any, NamedTuple
-
-from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from feedline.loader import recognise
 
 TO_RGB = "convert to RGB"
 TO_BYTES = "to a uint8 tensor"
 
-_PREFIXES = {
-    "torchvision.transforms.autoaugment": "v1",
-    "torch.nn.modules.linear": "nn",
-    "timm.data.transforms": "timm",
-    "timm.data.auto_augment": "timm",
-    "timm.data.random_erasing": "timm",
-    "feedline.loader.recipes.shapes": "fl",
-}
 _LIBRARIES = ("torch", "torchvision", "timm", "feedline")
-_METHODS = ("__call__", "forward", "get_params", "_erase", "_augmentation_space")
 
 
 class Step(NamedTuple):
@@ -43,30 +31,6 @@ class Step(NamedTuple):
             code = step.__code__
             return f"lambda at {os.path.basename(code.co_filename)}:{code.co_firstlineno}"
         return name if isinstance(name, str) else type(step).__name__
-
-
-def _home_of(package: str) -> str:
-    return os.path.dirname(sys.modules[package].__file__ or "") + os.sep
-
-
-def is_stock(function: Any) -> bool:
-    """Whether its code lies in one of the libraries. The profiler's timers are looked through."""
-    timers = _home_of("feedline") + "hooks" + os.sep
-    while (code := getattr(function, "__code__", None)) and code.co_filename.startswith(timers):
-        function = function.__wrapped__
-    homes = tuple(_home_of(package) for package in _LIBRARIES if package in sys.modules)
-    return code is not None and code.co_filename.startswith(homes)
-
-
-def _is_untouched(step: Any) -> bool:
-    state, cls = vars(step), type(step)
-    hooks = ("_forward_hooks", "_forward_pre_hooks")
-    if hooks[0] in state and any(
-        (*map(state.get, hooks), _global_forward_hooks, _global_forward_pre_hooks)
-    ):
-        return False
-    methods = (getattr(cls, name) for name in _METHODS if hasattr(cls, name))
-    return state.keys().isdisjoint(_METHODS) and all(map(is_stock, methods))
 
 
 def _instructions(function: FunctionType) -> list[tuple[str, Any]]:
@@ -95,11 +59,8 @@ def _converts_to_rgb(function: Any) -> bool:
 
 def named(transform: Any) -> Step:
     name = recognise.name_of(transform)
-    cls = type(transform)
     if _converts_to_rgb(transform.lambd if name in ("v1.Lambda", "v2.Lambda") else transform):
         name = TO_RGB
-    elif (prefix := _PREFIXES.get(cls.__module__)) is not None:
-        name = f"{prefix}.{cls.__qualname__}" if _is_untouched(transform) else ""
     return Step(name, transform)
 
 

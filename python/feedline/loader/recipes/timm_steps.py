@@ -7,6 +7,7 @@ from typing import Any
 
 from feedline import _core
 from feedline._core import Amount, Op
+from feedline.loader import recognise
 from feedline.loader.recipes import names, settings
 from feedline.loader.recipes.settings import Unsupported, effect, number, require, whole
 from feedline.loader.recipes.vision_steps import Translator, random_resized_crop
@@ -60,7 +61,7 @@ _WARPS = {
 
 
 def _stock_name(function: Any) -> str:
-    if not names.is_stock(function):
+    if not recognise.is_stock(function):
         raise Unsupported("one of its operations is Python code that Feedline does not know")
     return str(function.__name__)
 

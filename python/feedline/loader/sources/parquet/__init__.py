@@ -16,7 +16,7 @@ def parquet(urls: Urls) -> Source:
     except ImportError as error:
         raise Error(
             f"Reading Parquet needs pyarrow, which cannot be imported ({error}). "
-            "Install it with: pip install 'feedline[parquet]'"
+            "Install it with: pip install pyarrow"
         ) from None
     from feedline.loader.sources.parquet.rows import ParquetSource
 
