@@ -1,7 +1,8 @@
 """The loader's public class."""
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import torch
@@ -19,6 +20,11 @@ from feedline.loader.sources.mixture import Mixture, as_mixture
 from feedline.loader.sources.source import Source
 
 _MOST_IN_A_GLOBAL_BATCH = 2**30
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    set_epoch: Callable[[int], None]
 
 
 class Loader:
@@ -108,6 +114,16 @@ class Loader:
     @property
     def drop_last(self) -> bool:
         return self._settings.drop_last
+
+    @property
+    def sampler(self) -> _Sampler:
+        """Has only `set_epoch`, which Lightning and loops for DistributedSampler look for here."""
+        return _Sampler(self.set_epoch)
+
+    @property
+    def batch_sampler(self) -> None:
+        """Lightning expects it of whatever has a sampler."""
+        return None
 
     @property
     def threads(self) -> int:
