@@ -13,9 +13,10 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-import torch.distributed.checkpoint as dcp
 from torch import nn
 from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
+from torch.distributed.checkpoint.state_dict_loader import load
+from torch.distributed.checkpoint.state_dict_saver import save
 from torchvision import transforms as T
 
 import feedline as fl
@@ -105,7 +106,7 @@ def train(
     state = {"learner": learner, "loader": loader}
     # .metadata is written last: a folder without it is from a job that was killed as it saved.
     if complete := sorted(checkpoints.glob("step-*/.metadata")):
-        dcp.load(state, checkpoint_id=complete[-1].parent)
+        load(state, checkpoint_id=complete[-1].parent)
 
     for epoch in range(loader.epoch, epochs):
         for batch in loader:
@@ -115,7 +116,7 @@ def train(
             optimizer.step()
             learner.step += 1
             if learner.step % save_every == 0:
-                dcp.save(state, checkpoint_id=checkpoints / f"step-{learner.step:09}")
+                save(state, checkpoint_id=checkpoints / f"step-{learner.step:09}")
         right, samples = evaluate(network, held_out, device)
         if dist.get_rank() == 0:
             print(f"epoch {epoch}: {right} of {samples} right")

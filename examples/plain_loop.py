@@ -28,8 +28,14 @@ RECIPE = v2.Compose(
 def train(data: Path, checkpoints: Path, epochs: int = 3, save_every: int = 5) -> nn.Module:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     source = fl.folder(data)
-    fields = {"image": fl.Image("file", RECIPE), "label": fl.Value("label")}
-    loader = fl.Loader(source, fields, batch_size=8, shuffle=True, seed=0, device=device)
+    loader = fl.Loader(
+        source,
+        fields={"image": fl.Image("file", RECIPE), "label": fl.Value("label")},
+        batch_size=8,
+        shuffle=True,
+        seed=0,
+        device=device,
+    )
     print(loader.explain())
 
     torch.manual_seed(0)

@@ -11,6 +11,7 @@ import lightning as L
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import nn
+from torchmetrics import MeanMetric
 from torchvision import transforms as T
 
 import feedline as fl
@@ -31,15 +32,16 @@ class Classifier(L.LightningModule):
             nn.Flatten(),
             nn.Linear(16, classes),
         )
+        self.accuracy = MeanMetric()
 
     def training_step(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         return nn.functional.cross_entropy(self.network(batch["image"]), batch["label"])
 
     def validation_step(self, batch: dict[str, torch.Tensor]) -> None:
         right = self.network(batch["image"]).argmax(1) == batch["label"]
-        # A batch is all padding or has none, so a weight of 0 leaves the padding out.
-        weight = int((~batch["padding"]).sum())
-        self.log("accuracy", right.float().mean(), batch_size=weight, sync_dist=True, prog_bar=True)
+        # A rank for which the last batch has no sample left gets a flagged copy of another's.
+        self.accuracy.update(right.float(), weight=(~batch["padding"]).float())
+        self.log("accuracy", self.accuracy, prog_bar=True)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.parameters(), lr=0.01)

@@ -16,7 +16,6 @@ from typing import Any
 import torch
 import transformers
 from torchvision import transforms as T
-from transformers import TrainerControl, TrainerState, TrainingArguments
 
 import feedline as fl
 from feedline.demo.photos import write_photos
@@ -37,15 +36,11 @@ class KeepLoaderState(transformers.TrainerCallback):
     def __init__(self, loader: fl.Loader) -> None:
         self.loader = loader
 
-    def on_train_begin(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step:
             self.loader.load_state_dict(state.stateful_callbacks["feedline"])
 
-    def on_step_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         state.stateful_callbacks["feedline"] = self.loader.state_dict()
 
 
@@ -70,7 +65,7 @@ class ClipTrainer(LoaderTrainer):
 
 
 def train(shards: str, checkpoints: Path, epochs: int = 3, save_every: int = 5) -> torch.nn.Module:
-    arguments = TrainingArguments(
+    arguments = transformers.TrainingArguments(
         str(checkpoints),
         num_train_epochs=epochs,
         per_device_train_batch_size=4,
@@ -82,7 +77,7 @@ def train(shards: str, checkpoints: Path, epochs: int = 3, save_every: int = 5) 
         report_to="none",
         use_cpu=not torch.cuda.is_available(),
     )
-    tokenizer = transformers.ByT5Tokenizer()  # Its tokens are bytes, so it needs no files.
+    tokenizer: Any = transformers.ByT5Tokenizer()  # Its tokens are bytes, so it needs no files.
     tokenize = functools.partial(tokenizer, truncation=True, max_length=MOST_TOKENS)
     loader = fl.Loader(
         fl.webdataset(shards),
