@@ -78,7 +78,8 @@ class Loader:
             prefetch_bytes = arguments.whole_number("prefetch_bytes", prefetch_bytes, 0, 2**60)
         if not 0 <= max_failure_rate <= 1:
             raise ValueError(f"max_failure_rate must be from 0 to 1, not {max_failure_rate}")
-        self.source = source
+        # By DataLoader's name for it, so that len(loader.dataset) goes on working.
+        self.dataset = source
         self._settings = Settings(
             mixture=as_mixture(source),
             fields=dict(fields) if isinstance(fields, Mapping) else fields,
