@@ -101,15 +101,14 @@ Value from_json(Buffer bytes, bool& needs_python) {
 
 class DataField final : public Field {
  public:
-  enum class Wanted : uint8_t { kText, kAnything, kNumber };
+  enum class Wanted : uint8_t { kText, kAnything };
 
   DataField(Wanted wanted, bool in_python) : wanted_(wanted), in_python_(in_python) {}
 
   [[nodiscard]] bool make(Cell cell, const Outputs& out) const override {
     bool needs_python = in_python_;
-    const Type type = (out.values[0] = convert(std::move(cell), needs_python)).type;
-    const bool is_number = type == Type::kBoolean || type == Type::kInteger || type == Type::kReal;
-    return !needs_python && (is_number || wanted_ != Wanted::kNumber);
+    out.values[0] = convert(std::move(cell), needs_python);
+    return !needs_python;
   }
 
  private:
@@ -167,9 +166,8 @@ std::shared_ptr<Field> text_field(bool in_python) {
   return std::make_shared<DataField>(DataField::Wanted::kText, in_python);
 }
 
-std::shared_ptr<Field> value_field(bool in_python, bool numeric) {
-  using enum DataField::Wanted;
-  return std::make_shared<DataField>(numeric ? kNumber : kAnything, in_python);
+std::shared_ptr<Field> value_field(bool in_python) {
+  return std::make_shared<DataField>(DataField::Wanted::kAnything, in_python);
 }
 
 }  // namespace feedline::loader

@@ -75,8 +75,7 @@ std::shared_ptr<Field> image_field(std::shared_ptr<const recipe::ImageRecipe> re
                                    bool placed);
 // Under `in_python`, Python gets every value that these make.
 std::shared_ptr<Field> text_field(bool in_python);
-// Under `numeric`, Python gets whatever is not a number, too.
-std::shared_ptr<Field> value_field(bool in_python, bool numeric);
+std::shared_ptr<Field> value_field(bool in_python);
 
 // The key for one of several images in a cell.
 uint64_t item_key(uint64_t key, size_t item);

@@ -29,6 +29,7 @@ class PlainCutter final : public Cutter {
 }  // namespace
 
 bool Batching::can_replace(SampleId sample, SampleId other) const {
+  if (unmeasured(other)) return false;
   if (kind == Kind::kGrouped) return measure(other) == measure(sample);
   return kind == Kind::kPlain || measure(other) <= std::min(measure(sample), budget);
 }

@@ -17,13 +17,19 @@ struct Batching {
     kPacked,   // A row's measures add up to `budget` at the most.
   };
 
+  // Set in the measure of a sample that failed while it was measured. The rest is then a guess.
+  static constexpr uint32_t kUnmeasured = uint32_t{1} << 31;
+
   Kind kind = Kind::kPlain;
   uint32_t budget = 0;
   // By part and index. Empty for kPlain.
   std::vector<std::vector<uint32_t>> measures;
 
   [[nodiscard]] uint32_t measure(SampleId sample) const {
-    return measures[sample.part][sample.index];
+    return measures[sample.part][sample.index] & ~kUnmeasured;
+  }
+  [[nodiscard]] bool unmeasured(SampleId sample) const {
+    return kind != Kind::kPlain && (measures[sample.part][sample.index] & kUnmeasured) != 0;
   }
   [[nodiscard]] bool too_long(SampleId sample) const {
     return kind == Kind::kPacked && measure(sample) > budget;

@@ -52,15 +52,38 @@ bool Schedule::may_pad_from(Cursor cursor) const {
   return last > 0 && last < split_.world_size;
 }
 
-SampleId Schedule::substitute(const Entry& entry, uint32_t attempt) const {
-  const SampleId failed = entry.sample;
-  const uint64_t samples = order_.parts()[failed.part].samples;
-  const uint64_t start = Random(derive(entry.key, attempt)).below(samples);
-  for (uint64_t step = 0; step < samples; ++step) {
-    const SampleId other{failed.part, (start + step) % samples};
-    if (other != failed && batching_->can_replace(failed, other)) return other;
+template <typename Test>
+std::optional<SampleId> Schedule::search(uint32_t first_part, uint64_t key, const Test& test) const {
+  const std::vector<Part>& parts = order_.parts();
+  for (size_t turn = 0; turn < parts.size(); ++turn) {
+    const auto part = static_cast<uint32_t>((first_part + turn) % parts.size());
+    const uint64_t samples = parts[part].samples;
+    const uint64_t start = Random(key).below(samples);
+    for (uint64_t step = 0; step < samples && parts[part].share > 0; ++step) {
+      if (const SampleId sample{part, (start + step) % samples}; test(sample)) return sample;
+    }
   }
-  return failed;
+  return std::nullopt;
+}
+
+SampleId Schedule::substitute(const Entry& entry, uint32_t attempt) const {
+  constexpr uint32_t kAttemptsWithinGroup = 16;
+  const SampleId failed = entry.sample;
+  const auto in_place_of = [&](SampleId model) {
+    return search(failed.part, derive(entry.key, attempt), [&](SampleId other) {
+      return other != failed && batching_->can_replace(model, other);
+    });
+  };
+  if (batching_->kind != kGrouped) return in_place_of(failed).value_or(failed);
+  if (const auto alike = attempt <= kAttemptsWithinGroup ? in_place_of(failed) : std::nullopt) {
+    return *alike;
+  }
+  // The group has no good sample. All its samples turn to the same other group, and stay alike.
+  const uint32_t measure = batching_->measure(failed);
+  const auto model = search(0, measure, [&](SampleId other) {
+    return batching_->measure(other) != measure && !batching_->unmeasured(other);
+  });
+  return model ? in_place_of(*model).value_or(failed) : failed;
 }
 
 Schedule::Walk::Walk(const Schedule& schedule, Cursor from)

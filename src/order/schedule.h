@@ -52,7 +52,7 @@ class Schedule {
   [[nodiscard]] uint64_t batches_from(Cursor cursor) const;
   // Whether any rank could get padding before the end of the epoch.
   [[nodiscard]] bool may_pad_from(Cursor cursor) const;
-  // What takes the place of a sample that failed, from the same source. Attempts count from 1.
+  // What takes the place of a sample that failed, if possible from its source. Attempts count from 1.
   [[nodiscard]] SampleId substitute(const Entry& entry, uint32_t attempt) const;
 
   // The shares from a cursor on, through epoch after epoch. The schedule must outlive it.
@@ -72,6 +72,9 @@ class Schedule {
 
  private:
   [[nodiscard]] std::unique_ptr<Cutter> cutter(Cursor from) const;
+  // The first sample to pass, from a random place in a part on, and then in the other parts.
+  template <typename Test>
+  std::optional<SampleId> search(uint32_t first_part, uint64_t key, const Test& test) const;
   [[nodiscard]] bool drops(uint64_t rows) const {
     return split_.drop_last && rows < split_.global_batch_size();
   }

@@ -13,7 +13,9 @@ from feedline.loader.batching import Group, Pack
 from feedline.loader.fields import Field, Image, Text, Value
 from feedline.loader.layout import Layout, Output
 from feedline.loader.pipeline import Made
+from feedline.loader.rulers import likeness
 from feedline.loader.seeded import seeded
+from feedline.loader.tokenizers import Guard
 
 Collate = Callable[[list[dict[str, Any]]], Any]
 
@@ -37,7 +39,7 @@ class Assembly:
         self, fields: Layout, collate: Collate | None, flags_padding: Callable[[int], bool]
     ) -> None:
         self._layout = fields
-        self._collate = collate
+        self._collate, self._guard = collate, Guard(collate)
         self._flags_padding = flags_padding
 
     def __call__(self, batch: _core.Batch, made: Made) -> Any:
@@ -59,8 +61,11 @@ class Assembly:
                 {name: _of_sample(fields[name], each, slot) for name, each in views.items()}
                 for slot in range(batch.size)
             ]
-            with seeded(batch.key):
-                return self._collate(samples)
+            try:
+                with self._guard.held(), seeded(batch.key):
+                    return self._collate(samples)
+            except StopIteration as error:  # It would pass for the end of the epoch.
+                raise Error("The collate function raised StopIteration.") from error
 
         joined: dict[str, Any] = {}
         for name, spec in fields.items():
@@ -124,20 +129,22 @@ class Assembly:
         if not isinstance(spec, Image):
             if spec.transform is None:
                 return {name: collation.join_stored(values)}
-            return {name: collation.join(values, tokens=isinstance(spec, Text))}
+            return {name: collation.join(values, "text" if isinstance(spec, Text) else "value")}
         # Whether these happen to be alike must not decide between a list and a tensor.
         output = self._layout.outputs[name][view]
         varies = self._layout.image_maker(output).program.varies(output.own_number)
         if varies and not (isinstance(batching, Group) and batching.by == name):
             return {name: [list(v) if isinstance(v, collation.Several) else v for v in values]}
-        return {name: collation.join(values)}
+        return {name: collation.join(values, "image")}
 
     def _check_measures(self, views: dict[str, list[Any]], batch: _core.Batch) -> None:
         batching = self._layout.batching
-        if isinstance(batching, Group) and isinstance(self._layout.fields[batching.by], Image):
+        if isinstance(batching, Group):
+            spec = self._layout.fields[batching.by]
+            like = _shape if isinstance(spec, Image) else likeness(spec, batching)
             for values in views[batching.by]:
-                if len(shapes := {_shape(value) for value in values}) > 1:
-                    raise StaleMeasures(f"one group holds the shapes {sorted(shapes)[:3]}")
+                if len(kinds := {repr(like(value)) for value in values}) > 1:
+                    raise StaleMeasures(f"one group holds {' and '.join(sorted(kinds)[:2]):.200}")
         if isinstance(batching, Pack):
             totals = [0] * batch.size
             for name in batching.names:

@@ -1,7 +1,7 @@
 """Joins one field's samples into a batch."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -23,10 +23,16 @@ def as_tensor(value: Any, dtype: torch.dtype | None = None) -> Any:
         return {key: as_tensor(each, dtype) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         value = np.require(value, value.dtype.newbyteorder("="), ("C", "W"))
-    # torch would take an empty list for floats, and round floats to single precision on the way.
+    # torch would take an empty list for floats.
     if isinstance(value, list | tuple) and not value:
         return torch.empty(0, dtype=dtype or torch.int64)
-    return torch.as_tensor(value, dtype=dtype)
+    if dtype is None or dtype.is_floating_point or dtype.is_complex:
+        return torch.as_tensor(value, dtype=dtype)
+    exact = value if isinstance(value, torch.Tensor) else torch.as_tensor(np.asarray(value))
+    tensor = exact.to(dtype)
+    if tensor.tolist() != exact.tolist():
+        raise ValueError(f"{dtype} does not hold it")
+    return tensor
 
 
 def _numbers(values: Sequence[Any]) -> torch.Tensor | None:
@@ -55,22 +61,28 @@ def join_stored(values: Sequence[Any]) -> Any:
     return stack_if_alike([as_tensor(v) if is_numeric_array(v) else v for v in values])
 
 
-def join(values: Sequence[Any], tokens: bool = False) -> Any:
-    """As DataLoader's default does, but what it would refuse stays a list.
+def _is_ids(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(
+        isinstance(item, int | np.integer) and not isinstance(item, bool) for item in value
+    )
 
-    With `tokens`, a list of integers is one sequence, and not several fields.
+
+def join(values: Sequence[Any], kind: Literal["image", "text", "value"]) -> Any:
+    """For what transforms have made. Mappings and tuples are joined part by part.
+
+    So is an image's list of crops. Any other list belongs to its sample, whatever its length.
     """
     first = values[0]
     if all(isinstance(v, Mapping) and v.keys() == first.keys() for v in values):
-        return {key: join([v[key] for v in values], tokens) for key in first}
-    if tokens and all(type(v) is list and all(type(i) is int for i in v) for v in values):
-        return stack_if_alike([as_tensor(v) for v in values])
+        return {key: join([v[key] for v in values], kind) for key in first}
+    if kind == "text" and all(map(_is_ids, values)):
+        return stack_if_alike([torch.tensor(v, dtype=torch.int64) for v in values])
     if any(isinstance(v, Several) for v in values):
         return [stack_if_alike(v) if isinstance(v, Several) else v for v in values]
-    if all(isinstance(v, list | tuple) and len(v) == len(first) > 0 for v in values) and not any(
-        isinstance(item, str) for item in first
-    ):
-        return [join(part, tokens) for part in zip(*values, strict=True)]
+    of_parts = (tuple, list) if kind == "image" else tuple
+    if all(isinstance(v, of_parts) and len(v) == len(first) > 0 for v in values):
+        parts = [join(part, kind) for part in zip(*values, strict=True)]
+        return type(first)(*parts) if hasattr(first, "_fields") else parts
     return join_stored(values)
 
 

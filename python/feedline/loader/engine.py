@@ -157,15 +157,15 @@ class Engine:
                 names = [name for each in functions if each for name in unseedable(each)]
             if names:
                 warnings.warn(
-                    f"{owner} draws from {', '.join(names)}, which the loader cannot seed for each "
-                    "sample, so its batches will not repeat. Call random.*, numpy.random.* or "
-                    "torch.* by those names instead.",
+                    f"The loader cannot seed all that {owner} draws, so its batches will not "
+                    f"repeat: {'; '.join(names)}.",
                     stacklevel=3,
                 )
 
     def _measures(self) -> Measured:
+        settings = self._settings
         if self._measured is None:
-            self._measured = Measured(self._settings.mixture.sources, self.layout, self.threads)
+            self._measured = Measured(settings.mixture.sources, self.layout, self.threads, settings.skip)
         return self._measured
 
     def _schedule(self, route: Route, batching: _core.Batching | None = None) -> _core.Schedule:

@@ -67,10 +67,7 @@ class Failures:
         if not batch.has_failures():
             self._count(batch.size, 0)
             return
-        slots = [
-            [self._fault(each, made, slot, attempt) for attempt, each in enumerate(failures)]
-            for slot, failures in enumerate(batch.failures())
-        ]
+        slots = self._faults(batch, made)
         faults = [fault for slot in slots for fault in slot]
         lost = [slot for slot, failed in zip(slots, batch.failed(), strict=True) if failed]
         if lost and len(lost[0]) == 1:
@@ -87,6 +84,18 @@ class Failures:
                 f"Stopped, since samples fail more often than max_failure_rate={self._most_rate}: "
                 f"{self._failed} of {self._tried} so far, all listed in loader.failures. The last: "
             )
+
+    def note(self, batch: _core.Batch, made: Made) -> None:
+        """Only records them."""
+        for faults in self._faults(batch, made) if batch.has_failures() else ():
+            for fault in faults:
+                self._record(fault)
+
+    def _faults(self, batch: _core.Batch, made: Made) -> list[list[_Fault]]:
+        return [
+            [self._fault(each, made, slot, attempt) for attempt, each in enumerate(failures)]
+            for slot, failures in enumerate(batch.failures())
+        ]
 
     def _count(self, tried: int, failed: int) -> None:
         self._tried += tried

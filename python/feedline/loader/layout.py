@@ -69,6 +69,8 @@ def _check(fields: Mapping[str, Field], batching: Group | Pack | None) -> None:
                 f"field {name!r} must have a name, and be an fl.Image, fl.Text or fl.Value, "
                 f"not a {type(spec).__name__}"
             )
+        if name in _OWN_COLUMNS and spec.column != name:
+            raise ValueError(f'the key "{name}" is the loader\'s own. Rename that field')
         if spec.column in _OWN_COLUMNS and spec != Value(spec.column):
             raise ValueError(f'read {spec.column} with a plain fl.Value("{spec.column}")')
     if batching is not None and not isinstance(batching, Group | Pack):

@@ -18,6 +18,7 @@ from feedline.loader import collation
 from feedline.loader.fields import Image, Text, Value
 from feedline.loader.recipes.program import ImageProgram
 from feedline.loader.seeded import seeded
+from feedline.loader.tokenizers import Guard
 
 
 def _tag(name: str) -> int:
@@ -97,28 +98,6 @@ def _without_batch_axis(tokens: Any) -> Any:
     return tokens[0] if is_array and tokens.ndim == 2 and len(tokens) == 1 else tokens
 
 
-class _FirstCall:
-    """Hugging Face's tokenizers change their own settings at their first call, and raise if another
-    thread is inside one then. So the others wait for it, unless it is a slow one."""
-
-    _PATIENCE_S = 0.5
-
-    def __init__(self) -> None:
-        self.done = False
-        self._callers = itertools.count()
-
-    @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
-        # It polls, since a lock that is held at a fork would stay held in the child.
-        is_first, deadline = next(self._callers) == 0, time.monotonic() + self._PATIENCE_S
-        while not (is_first or self.done or time.monotonic() > deadline):
-            time.sleep(0.001)
-        try:
-            yield
-        finally:
-            self.done = True
-
-
 class DataMaker(Maker):
     def __init__(
         self, spec: Text | Value, name: str, last_step: Callable[[Any], Any] | None = None
@@ -126,43 +105,33 @@ class DataMaker(Maker):
         self._spec, self._last_step = spec, last_step
         self._dtype = spec.dtype if isinstance(spec, Value) else None
         self._wants_tensor = self._dtype is not None or spec.pad is not None
-        self._first_call = _FirstCall() if isinstance(spec, Text) else None
-        in_python = any(each is not None for each in (spec.transform, spec.pad, last_step))
-        if isinstance(spec, Text):
-            field = _core.text_field(in_python)
-        else:
-            field = _core.value_field(in_python, numeric=self._dtype is not None)
+        self._guard = Guard(spec.transform)
+        in_python = self._wants_tensor or spec.transform is not None or last_step is not None
+        field = (_core.text_field if isinstance(spec, Text) else _core.value_field)(in_python)
         super().__init__(spec.column, False, field, [name])
 
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
         value = _decoded(given)
         if self._spec.transform is not None:
-            with seeded(keys[0]):
-                value = self._transformed(value)
+            with self._guard.held(), seeded(keys[0]):
+                value = self._spec.transform(value)
             if isinstance(self._spec, Text) and isinstance(given, str):
                 value = _without_batch_axis(value)
         value = self._tensor(value) if self._wants_tensor else value
         return [value if self._last_step is None else self._last_step(value)]
 
     def convert(self, output: int, made: Any) -> Any:
-        value = _decoded(made)
-        return self._tensor(value) if self._wants_tensor else value
-
-    def _transformed(self, value: Any) -> Any:
-        assert self._spec.transform is not None
-        if self._first_call is None or self._first_call.done:
-            return self._spec.transform(value)
-        with self._first_call.alone():
-            return self._spec.transform(value)
+        return _decoded(made)
 
     def _tensor(self, value: Any) -> Any:
         name, most = self.names[0], self._spec.pad_to
+        kind = self._dtype or "numbers"
         try:
             tensor = collation.as_tensor(value, self._dtype)
             length = 0 if most is None else collation.length_of(tensor)
         except (TypeError, ValueError, RuntimeError, OverflowError):
             raise DecodeError(
-                f'field "{name}" is {value!r:.60}, which makes no tensor of numbers. '
+                f'field "{name}" is {value!r:.60}, which makes no tensor of {kind}. '
                 "Correct the sample, or convert it in the field's transform"
             ) from None
         if most is not None and length > most:

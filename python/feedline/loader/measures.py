@@ -9,7 +9,6 @@ import fcntl
 import functools
 import logging
 import os
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from numpy.typing import NDArray
 
 from feedline import _core
 from feedline.loader.capacity import capacity
-from feedline.loader.failures import public_errors
+from feedline.loader.failures import Failures, public_errors
 from feedline.loader.layout import Layout
 from feedline.loader.pipeline import Cursor, Made, Pipeline
 from feedline.loader.rulers import Ruler
@@ -29,36 +28,20 @@ from feedline.loader.sources.source import Source
 Measures = NDArray[np.uint32]
 
 _FORMAT = 1
-_UNKNOWN = 2**32 - 1
-# A function has no fingerprint, so what it gives for the first samples stands for it.
-_PROBED_SAMPLES = 1024
+# As order::Batching has it.
+_UNMEASURED = 2**31
+# A function has no fingerprint, so what it gives for some runs of samples stands for it.
+_PROBED_SAMPLES, _PROBED_RUN = 1024, 64
 _BATCH_SIZE = 256
 
 _log = logging.getLogger("feedline")
-
-
-def _measure(source: Source, ruler: Ruler, count: int, threads: int) -> Measures:
-    """Of the first `count` samples."""
-    order = _core.Order([_core.OrderPart(len(source), count, None)], 0)
-    schedule = _core.Schedule(order, _core.Batching(), _core.Split(_BATCH_SIZE, 0, 1, False))
-    with public_errors():
-        stages = _core.Stages(schedule, [source.native()], [each.bound for each in ruler.makers])
-    room = capacity(threads, _BATCH_SIZE, None, skip=False, always_assemble=False)
-    measures = np.full(count, _UNKNOWN, np.uint32)
-    assemble = functools.partial(_of_batch, ruler)
-    pipeline = Pipeline(stages, ruler.makers, assemble, room, Cursor(0, 0))
-    with contextlib.closing(pipeline):
-        while pipeline.cursor.row < count:
-            batch, made = pipeline.take()
-            measures[batch.end_row - batch.size : batch.end_row] = pipeline.result(batch, made)
-    return measures
 
 
 def _of_batch(ruler: Ruler, batch: _core.Batch, made: Made) -> list[int]:
     measures = []
     for slot, failed in enumerate(batch.failed()):
         values: list[Any] = [] if failed else [made.values[m][slot][0] for m in sorted(made.values)]
-        measures.append(_UNKNOWN if failed else min(ruler.measure(values), _UNKNOWN - 1))
+        measures.append(_UNMEASURED if failed else min(ruler.measure(values), _UNMEASURED - 1))
     return measures
 
 
@@ -95,12 +78,12 @@ def _write(path: Path, measures: Measures) -> None:
 
 
 class Measured:
-    """The measures of a mixture's sources."""
+    """The measures of a mixture's sources. Unless `skip`, a sample that fails raises."""
 
-    def __init__(self, sources: Sequence[Source], layout: Layout, threads: int) -> None:
-        self._ruler, self._threads = Ruler(layout), threads
+    def __init__(self, sources: Sequence[Source], layout: Layout, threads: int, skip: bool) -> None:
+        self._ruler, self._threads, self._skip = Ruler(layout), threads, skip
         self._paths: list[Path] = []
-        parts = [self._filled(self._of_source(source)) for source in sources]
+        parts = [self._settled(self._of_source(source)) for source in sources]
         self.batching = _core.Batching.measured(parts, self._ruler.budget)
         self.digest = "".join(f"{_core.digest(part):016x}" for part in parts)
 
@@ -110,27 +93,47 @@ class Measured:
                 path.unlink()
 
     def _of_source(self, source: Source) -> Measures:
-        probe = _measure(source, self._ruler, min(len(source), _PROBED_SAMPLES), self._threads)
-        if len(probe) == len(source):
-            return probe
+        whole = _core.OrderPart(len(source), len(source), None)
+        if len(source) <= _PROBED_SAMPLES:
+            return self._measure(source, whole, len(source))
+        runs = _core.OrderPart(len(source), _PROBED_SAMPLES, _core.Lanes(_PROBED_RUN, 1, 1))
+        probe = self._measure(source, runs, _PROBED_SAMPLES)
         settings = f"{source.identity} {self._ruler.settings}".encode(errors="surrogatepass")
         key = _core.digest(probe, _core.digest(settings))
         path = cache_folder() / f"{key:016x}-{_FORMAT}.measures"
         self._paths.append(path)
         with _locked(path):
             measures = _read(path, len(source))
-            if measures is None:
-                started = time.monotonic()
+            if measures is None or (not self._skip and (measures == _UNMEASURED).any()):
                 _log.info("Measuring the %d samples of %s, once", len(source), source.name)
-                measures = _measure(source, self._ruler, len(source), self._threads)
-                _log.info("Measured them in %.0f s", time.monotonic() - started)
+                measures = self._measure(source, whole, len(source))
                 _write(path, measures)
         return measures
 
-    def _filled(self, measures: Measures) -> Measures:
-        """A sample that failed gets a common measure, and meets on_error in its turn."""
-        unknown = measures == _UNKNOWN
-        if unknown.any():
-            known = measures[~unknown]
-            measures[unknown] = np.quantile(known, 0.5, method="lower") if len(known) else 1
+    def _measure(self, source: Source, part: _core.OrderPart, count: int) -> Measures:
+        split = _core.Split(_BATCH_SIZE, 0, 1, False)
+        schedule = _core.Schedule(_core.Order([part], 0), _core.Batching(), split)
+        makers = self._ruler.makers
+        with public_errors():
+            native = source.native()
+            stages = _core.Stages(schedule, [native], [maker.bound for maker in makers])
+        room = capacity(self._threads, _BATCH_SIZE, None, skip=False, always_assemble=False)
+        assemble = functools.partial(_of_batch, self._ruler)
+        failures, measures = Failures([native], 0), np.empty(count, np.uint32)
+        with contextlib.closing(Pipeline(stages, makers, assemble, room, Cursor(0, 0))) as pipeline:
+            while pipeline.cursor.row < count:
+                batch, made = pipeline.take()
+                (failures.note if self._skip else failures.check)(batch, made)
+                measures[batch.end_row - batch.size : batch.end_row] = pipeline.result(batch, made)
+        return measures
+
+    def _settled(self, measures: Measures) -> Measures:
+        failed = measures == _UNMEASURED
+        known = measures[~failed] if not failed.all() else np.ones(1, np.uint32)
+        if self._ruler.budget is not None:
+            # The shortest get the room of the next ones, so that each has a possible substitute.
+            place = min(max(len(known) // 100, 1), len(known) - 1)
+            np.maximum(measures, min(np.partition(known, place)[place], self._ruler.budget), measures)
+        # These keep a place, with a common measure, which a substitute will take.
+        measures[failed] = _UNMEASURED | int(np.quantile(known, 0.5, method="lower"))
         return measures

@@ -64,6 +64,13 @@ def _of_size(layout: Layout, name: str, tokens: bool) -> OfSize:
     return of_size
 
 
+def likeness(spec: Text | Value, group: Group) -> Callable[[Any], Any]:
+    """Gives what the samples of a group have in common."""
+    if isinstance(spec, Text) and spec.transform is not None:
+        return lambda tokens: -(-collation.length_of(tokens) // group.multiple)
+    return _plain
+
+
 def _key(value: Any) -> int:
     return _core.digest(repr(value).encode(errors="surrogatepass")) >> 33
 
@@ -108,8 +115,5 @@ class Ruler:
                 self.measure = lambda values: _key([of_size(*values)])
         elif group.sizes is not None:
             raise ValueError(f'sizes is for grouping by an image, and "{group.by}" is none')
-        elif isinstance(spec, Text) and spec.transform is not None:
-            step = group.multiple
-            self.makers = [DataMaker(spec, group.by, lambda v: -(-collation.length_of(v) // step))]
         else:
-            self.makers = [DataMaker(spec, group.by, _plain)]
+            self.makers = [DataMaker(spec, group.by, likeness(spec, group))]

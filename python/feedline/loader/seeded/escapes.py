@@ -7,7 +7,7 @@ import functools
 import itertools
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -35,9 +35,8 @@ _UNROUTED_FUNCTIONS = {getattr(torch.nn.functional, name) for name in _FUNCTIONS
 Named = tuple[str, Any]
 
 
-def unseedable(function: object) -> list[str]:
-    """A phrase for each thing found. An empty list proves nothing."""
-    found: dict[str, None] = {}
+def reachable(function: object, is_wanted: Callable[[Any], object]) -> Iterator[Named]:
+    """What a callable holds or names, as far as a quick look finds it."""
     # It keeps what it has seen alive, so that no id is used twice.
     seen: dict[int, object] = {}
     waiting = collections.deque([(_label(function), function)])
@@ -46,13 +45,19 @@ def unseedable(function: object) -> list[str]:
         if id(value) in seen or type(value) in (str, bytes, int, float, bool, type(None)):
             continue
         seen[id(value)] = value
+        wanted = None
         # Proxies and lazy modules can raise anything when they are looked at.
         with contextlib.suppress(Exception):
-            if reason := _reason(value):
-                found[f"{name} {reason}"] = None
-            else:
+            if not (wanted := is_wanted(value)):
                 waiting.extend(_parts(name, value))
-    return list(found)
+        if wanted:
+            yield name, value
+
+
+def unseedable(function: object) -> list[str]:
+    """A phrase for each thing found. An empty list proves nothing."""
+    found = (f"{name} {_reason(value)}" for name, value in reachable(function, _reason))
+    return list(dict.fromkeys(found))
 
 
 def _label(value: object) -> str:
