@@ -27,7 +27,7 @@ _CHOICES = {
     "step": ["optimizer step", "batch", None],
     "mode": ["ordinary", "data_only", "replay"],
     "role": ["training", "evaluation", "other"],
-    "phase": ["make", "deliver"],
+    "phase": ["make", "read", "deliver"],
     "clock": ["reference", "collectives", "wall clock"],
     "status": ["observed", "hypothesis", "confirmed", "refuted"],
     "verdict": ["faster", "slower", "same", "inconclusive"],

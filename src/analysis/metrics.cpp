@@ -36,11 +36,14 @@ LoaderMetrics measure_loader(const Run& run, const Trainer& trainer, record::Nam
                         : trainer.steps.edges_ns.empty() ? Window{{0, 0}}
                                                          : trainer.steps.window();
   const Scope scope{name, window.cut_at(run.nodes[process.node].samples_ended_ns), main};
+  std::vector<WorkerMetrics> workers = measure_workers(run, process, scope);
+  const auto crew = measure_crew(process.log, name, scope.window, workers.front().work);
   return {.name = process.log.name(name),
           .role = trainer.steps.roles.at(name),
           .deliveries = measure_deliveries(process.log, name, window),
           .queue = measure_queue(follow_batches(run, process, name), window),
-          .workers = measure_workers(run, process, scope)};
+          .workers = std::move(workers),
+          .crew = crew};
 }
 
 // Also adds the time of each step to `all_steps_s`.

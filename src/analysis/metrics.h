@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/crew.h"
 #include "analysis/deliveries.h"
 #include "analysis/parts.h"
 #include "analysis/queue.h"
@@ -32,6 +33,8 @@ struct LoaderMetrics {
   Deliveries deliveries;
   Queue queue;
   std::vector<WorkerMetrics> workers;
+  // Of a feedline.Loader. Its work is the trainer's own.
+  std::optional<Crew> crew;
 };
 
 // Over the measured steps, unless a member says otherwise. Times are by the node's clock.

@@ -59,7 +59,15 @@ std::vector<Journey> follow_batches(const Run& run, const Process& trainer, reco
     const Process& worker = run.processes[index];
     if (worker.owner && worker.owner->loader == loader) collect_made(worker, made);
   }
+  const size_t by_workers = made.size();
+  for (const Event& event : trainer.log.events()) {
+    if (event.kind == Kind::kReady && event.name == loader && is_whole(event)) {
+      made.push_back({event.value, {&event, event.end_ns}});
+    }
+  }
   if (made.empty()) return {};
+  // Threads keep their batches from one epoch to the next.
+  const Kind discards = made.size() > by_workers ? Kind::kCrew : Kind::kIterate;
   std::ranges::sort(made, {}, &Made::key);
 
   std::vector<int64_t> epochs_ns;
@@ -67,7 +75,7 @@ std::vector<Journey> follow_batches(const Run& run, const Process& trainer, reco
   std::map<uint32_t, std::vector<const Event*>> delivering;
   for (const Event& event : trainer.log.events()) {
     if (event.name != loader || !is_whole(event)) continue;
-    if (event.kind == Kind::kIterate) epochs_ns.push_back(event.start_ns);
+    if (event.kind == discards) epochs_ns.push_back(event.start_ns);
     if (event.kind == Kind::kDeliver) delivering[event.thread].push_back(&event);
     if (event.kind != Kind::kWait) continue;
     for (const Event* const delivery : std::exchange(delivering[event.thread], {})) {

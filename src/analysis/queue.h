@@ -12,6 +12,7 @@ namespace feedline::analysis {
 
 // One batch's way from a worker to the trainer.
 struct Journey {
+  // In a feedline.Loader, the kReady.
   const record::Event* fetch = nullptr;
   // When it was on the queue.
   int64_t ready_ns = 0;
@@ -22,7 +23,7 @@ struct Journey {
   int64_t gone_ns = 0;
 };
 
-// Of every batch that the workers of one loader made.
+// Of every batch that the workers or threads of one loader made.
 std::vector<Journey> follow_batches(const Run& run, const Process& trainer, record::Name loader);
 
 // How many batches are ready and not yet taken.

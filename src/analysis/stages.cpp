@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/crew.h"
+
 namespace feedline::analysis {
 namespace {
 
@@ -15,6 +17,9 @@ using record::Kind;
 
 // The fact that the hooks record after each batch.
 constexpr std::string_view kReadBytes = "read bytes";
+
+// By record::Job: what a piece does outside the stages in it.
+constexpr std::array kPieceStages{"", "fields:native", "fields:python", "assemble"};
 
 struct StageKind {
   const char* word = nullptr;
@@ -36,7 +41,9 @@ StageKind stage_kind(Kind kind) {
     case Kind::kTransform:
       return {"transform", true};
     case Kind::kCollate:
-      return {"collate"};
+      return {"collate", true};
+    case Kind::kAssemble:
+      return {"hand_over:assemble"};
     case Kind::kSend:
       return {"hand_over:send"};
     case Kind::kReceive:
@@ -54,7 +61,11 @@ StageKind stage_kind(Kind kind) {
 // depth.
 class Walk {
  public:
-  Walk(const Process& process, const Scope& scope) : process_(process), scope_(scope) {
+  Walk(const Process& process, const Scope& scope)
+      : process_(process),
+        scope_(scope),
+        seats_(find_seats(process.log)),
+        delivered_(scope.loader, scope.window) {
     work_.busy_s_by_period.resize(scope.window.periods());
     work_.read_bytes_by_period.resize(scope.window.periods());
   }
@@ -65,8 +76,7 @@ class Walk {
       if (is_whole(events[i])) visit(events[i]);
     }
     for (auto& [id, thread] : threads_) {
-      close_spans(thread, -1);
-      close_sample(thread);
+      close_all(thread);
     }
     name_stages();
     for (const auto& [key, times] : notes_) {
@@ -94,14 +104,25 @@ class Walk {
     int64_t start_ns = 0;
     double images = 0;
     double frames = 0;
+    // One piece of a sample. Its images may be in another.
+    bool partial = false;
   };
   struct Thread {
     std::vector<Span> open;
     std::optional<Sample> sample;
+    // A piece's header, pixels and size are events of their own, and together one call.
+    Tallied* decoding = nullptr;
+    double decoding_s = 0;
   };
 
   void visit(const Event& event) {
+    delivered_.visit(event);
     switch (event.kind) {
+      case Kind::kPiece:
+        return visit_piece(event);
+      case Kind::kLoaded:
+        if (delivered_.has(event)) time_sample(event);
+        return;
       case Kind::kLine:
       case Kind::kSample:
       case Kind::kNote:
@@ -127,7 +148,21 @@ class Walk {
     if (event.kind == Kind::kPin || event.kind == Kind::kTransfer) {
       return scope_.main && (event.flags & record::kNoGrad) == 0;
     }
-    return scope_.main && on_helper_thread;
+    return scope_.main && on_helper_thread && !seats_.contains(event.thread);
+  }
+
+  void visit_piece(const Event& event) {
+    Thread& thread = threads_[event.thread];
+    close_all(thread);
+    Span span{event.start_ns, event.name == scope_.loader, delivered_.has(event), true};
+    const record::Job job = record::unpack_piece(event.value).job;
+    if (span.counts && job != record::Job::kRead) {
+      span.tallied =
+          &stages_[(static_cast<uint32_t>(event.kind) << 16) | static_cast<uint8_t>(job)];
+      span.self_s = seconds(event.end_ns - event.start_ns);
+      thread.sample = Sample{.start_ns = event.start_ns, .partial = true};
+    }
+    thread.open.push_back(span);
   }
 
   void visit_span(const Event& event) {
@@ -142,6 +177,8 @@ class Walk {
       span.tallied = &stages_[(static_cast<uint32_t>(event.kind) << 16) | name];
       span.self_s = seconds(event.end_ns - event.start_ns);
       if (parent.tallied != nullptr) thread.open.back().self_s -= span.self_s;
+      const bool in_piece = thread.sample && thread.sample->partial && !thread.open.empty();
+      if (in_piece && event.kind == Kind::kDecode && name == 0) thread.decoding = span.tallied;
       if (event.value != 0) count_value(event, thread, span.tallied->stage);
     }
     thread.open.push_back(span);
@@ -151,7 +188,20 @@ class Walk {
     for (; !thread.open.empty() && thread.open.back().start_ns > before_ns;
          thread.open.pop_back()) {
       const Span& span = thread.open.back();
-      if (span.tallied != nullptr) span.tallied->stage.self_s.add(span.self_s);
+      if (span.tallied == nullptr) continue;
+      if (span.tallied == thread.decoding) {
+        thread.decoding_s += span.self_s;
+      } else {
+        span.tallied->stage.self_s.add(span.self_s);
+      }
+    }
+  }
+
+  void close_all(Thread& thread) {
+    close_spans(thread, -1);
+    close_sample(thread);
+    if (Tallied* const decoding = std::exchange(thread.decoding, nullptr)) {
+      decoding->stage.self_s.add(std::exchange(thread.decoding_s, 0));
     }
   }
 
@@ -193,8 +243,9 @@ class Walk {
 
   void close_sample(Thread& thread) {
     if (!thread.sample) return;
-    work_.facts["images in a sample"].add(thread.sample->images);
-    work_.facts["frames in a sample"].add(thread.sample->frames);
+    const auto [start_ns, images, frames, partial] = *thread.sample;
+    if (!partial || images > 0) work_.facts["images in a sample"].add(images);
+    if (!partial || frames > 0) work_.facts["frames in a sample"].add(frames);
     thread.sample.reset();
   }
 
@@ -230,12 +281,14 @@ class Walk {
   }
 
   void count_sample(const Event& event, Thread& thread) {
-    const double duration_s = seconds(event.end_ns - event.start_ns);
     close_sample(thread);
-    if ((event.flags & record::kWholeBatch) == 0) {
-      work_.sample_s.add(duration_s);
-      thread.sample = Sample{event.start_ns};
-    }
+    if ((event.flags & record::kWholeBatch) == 0) thread.sample = Sample{event.start_ns};
+    time_sample(event);
+  }
+
+  void time_sample(const Event& event) {
+    const double duration_s = seconds(event.end_ns - event.start_ns);
+    if ((event.flags & record::kWholeBatch) == 0) work_.sample_s.add(duration_s);
     const auto& slowest = work_.slowest;
     if (event.value != 0 &&
         (slowest.size() < Work::kSlowest || duration_s > slowest.back().duration_s)) {
@@ -262,6 +315,8 @@ class Walk {
 
   const Process& process_;
   const Scope& scope_;
+  std::unordered_map<uint32_t, Seat> seats_;
+  Delivered delivered_;
   Work work_;
   std::unordered_map<uint32_t, Thread> threads_;
   std::unordered_map<uint32_t, Tallied> stages_;  // By kind and name.
@@ -274,6 +329,7 @@ class Walk {
 }  // namespace
 
 std::string stage_name(const record::LogReader& log, Kind kind, record::Name name) {
+  if (kind == Kind::kPiece) return kPieceStages.at(name);
   const StageKind stage = stage_kind(kind);
   if (stage.word == nullptr) return "";
   const bool has_name = stage.named && (name != 0 || kind == Kind::kTransform);

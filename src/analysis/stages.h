@@ -9,7 +9,7 @@
 namespace feedline::analysis {
 
 // Such as "read", "decode:opencv" and "transform:Resize". The rest of a fetch is "other". Empty for
-// a kind that is no stage.
+// a kind that is no stage. For a kPiece, `name` is its job.
 std::string stage_name(const record::LogReader& log, record::Kind kind, record::Name name);
 
 // Whose work is wanted of a process.
@@ -21,7 +21,8 @@ struct Scope {
 };
 
 // The work for the batches that were finished within the window. In a worker that is its fetches
-// and whatever its helper threads do. In the trainer it is what happens inside next().
+// and whatever its helper threads do. In the trainer it is what happens inside next(), and what the
+// threads of a feedline.Loader did for the batches that were delivered within the window.
 Work measure_work(const Process& process, const Scope& scope);
 
 }  // namespace feedline::analysis

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/crew.h"
 #include "analysis/queue.h"
 #include "analysis/stages.h"
 #include "analysis/trace_file.h"
@@ -24,7 +25,12 @@ constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 // Perfetto takes a track whose number is its group's for a main thread.
 constexpr int kFirstTrack = 1'000'000;
 
-// Empty for an event that is not drawn.
+// Slow samples overlap, and those that find none of so many tracks free are not drawn.
+constexpr size_t kMostSampleLanes = 16;
+// By record::Job. A read is drawn as its stage.
+constexpr std::array kPieceTitles{"", "make sample", "finish sample", "assemble"};
+
+// Empty for an event that is not drawn. For a kPiece, `name` is its job.
 std::string span_title(const record::LogReader& log, Kind kind, record::Name name) {
   switch (kind) {
     case Kind::kIterate:
@@ -37,6 +43,10 @@ std::string span_title(const record::LogReader& log, Kind kind, record::Name nam
       return "take batch";
     case Kind::kFetch:
       return "make batch";
+    case Kind::kPiece:
+      return kPieceTitles.at(name);
+    case Kind::kReady:
+      return "batch ready";
     case Kind::kBackward:
       return "backward";
     case Kind::kCollective:
@@ -156,6 +166,9 @@ class Writer {
     for (const size_t index : trainer.workers) {
       if (const auto& owner = run_.processes[index].owner) loaders.insert(owner->loader);
     }
+    for (const Event& event : trainer.log.events()) {
+      if (event.kind == Kind::kCrew) loaders.insert(event.name);
+    }
     for (const record::Name loader : loaders) {
       const std::vector<Journey> journeys = follow_batches(run_, trainer, loader);
       const Depth depth(journeys);
@@ -181,17 +194,53 @@ class Writer {
       return R"(,"args":{"pid":)" + std::to_string(low_half(event.value)) + R"(,"status":)" +
              std::to_string(high_half(event.value)) + "}";
     }
-    if (event.kind != Kind::kFetch && event.kind != Kind::kDeliver) return "";
+    const bool made = event.kind == Kind::kFetch || event.kind == Kind::kReady;
+    if (!made && event.kind != Kind::kDeliver) return "";
     const auto arrow = arrows_.find(&event);
     if (arrow == arrows_.end()) return "";
     return R"(,"cat":"batch","bind_id":)" + std::to_string(arrow->second) +
-           (event.kind == Kind::kFetch ? R"(,"flow_out":true)" : R"(,"flow_in":true)");
+           (made ? R"(,"flow_out":true)" : R"(,"flow_in":true)");
+  }
+
+  // A loader's threads that start again take over the tracks of those before them.
+  std::unordered_map<uint64_t, TraceFile::Track> seat_tracks(const Process& process) {
+    std::map<std::string, std::vector<uint32_t>> by_title;
+    for (const auto& [thread, seat] : find_seats(process.log)) {
+      by_title[process.log.name(seat.loader) + ": feedline-" + kPoolNames.at(seat.pool) + " " +
+               std::to_string(seat.number)]
+          .push_back(thread);
+    }
+    std::unordered_map<uint64_t, TraceFile::Track> tracks;
+    if (!by_title.empty()) {
+      tracks[uint64_t{process.log.header().pid} << 1] = claim_track(process, title_of(process));
+    }
+    for (const auto& [title, threads] : by_title) {
+      const TraceFile::Track track = claim_track(process, title);
+      for (const uint32_t thread : threads) tracks[uint64_t{thread} << 1] = track;
+    }
+    return tracks;
+  }
+
+  void write_slow_sample(const Process& process, const Event& event, std::vector<Lane>& lanes) {
+    auto lane = std::ranges::find_if(
+        lanes, [&](const Lane& each) { return each.free_from_ns <= event.start_ns; });
+    if (lane == lanes.end()) {
+      if (lanes.size() == kMostSampleLanes) return;
+      const std::string title = process.log.name(event.name) + ": slower samples";
+      lane = lanes.insert(lane, {claim_track(process, title).number});
+    }
+    lane->free_from_ns = event.end_ns;
+    const int64_t offset_ns = run_.shared_time(process, 0) - origin_ns_;
+    file_.add_span({group_of(process), lane->number},
+                   TraceFile::quoted(process.log.text(event.value)), event.start_ns + offset_ns,
+                   event.end_ns + offset_ns, "");
   }
 
   void write_spans(const Process& process) {
     const record::LogReader& log = process.log;
-    std::unordered_map<uint32_t, std::string> titles;       // By kind and name.
-    std::unordered_map<uint64_t, TraceFile::Track> tracks;  // By thread.
+    std::unordered_map<uint32_t, std::string> titles;  // By kind and name.
+    auto tracks = seat_tracks(process);                // By thread.
+    std::map<record::Name, std::vector<Lane>> sample_lanes;
     const int64_t offset_ns = run_.shared_time(process, 0) - origin_ns_;
     size_t helpers = 0;
     for (const Event& event : log.events()) {
@@ -199,10 +248,16 @@ class Writer {
       const Tier tier = record::tier_of(event.kind);
       const int64_t cut_ns = tier == Tier::kSamples ? samples_cut_ns_ : batches_cut_ns_;
       if (tier != Tier::kProcesses && run_.shared_time(process, event.end_ns) > cut_ns) continue;
+      if (event.kind == Kind::kLoaded && event.value != 0) {
+        write_slow_sample(process, event, sample_lanes[event.name]);
+      }
+      const auto name = event.kind == Kind::kPiece
+                            ? static_cast<record::Name>(record::unpack_piece(event.value).job)
+                            : event.name;
       const bool is_slow = event.kind == Kind::kSample && event.value != 0;
       const auto [known, is_new] =
-          titles.try_emplace(static_cast<uint32_t>(event.kind) << 16 | event.name);
-      if (const std::string title = is_new ? span_title(log, event.kind, event.name) : "";
+          titles.try_emplace(static_cast<uint32_t>(event.kind) << 16 | name);
+      if (const std::string title = is_new ? span_title(log, event.kind, name) : "";
           !title.empty()) {
         known->second = TraceFile::quoted(title);
       }

@@ -1,3 +1,4 @@
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -76,6 +77,14 @@ void bind_loaders(nb::module_& module) {
       .def_ro("stuck_batches", &Queue::stuck_batches)
       .def_ro("stuck_wait_s", &Queue::stuck_wait_s)
       .def_ro("hand_over_s", &Queue::hand_over_s);
+  nb::class_<Pool>(module, "Pool")
+      .def_ro("threads", &Pool::threads)
+      .def_ro("work_s", &Pool::work_s)
+      .def_ro("cpu_s", &Pool::cpu_s)
+      .def_ro("busy_s", &Pool::busy_s);
+  nb::class_<Crew>(module, "Crew")
+      .def_ro("pools", &Crew::pools)
+      .def_ro("starved_s", &Crew::starved_s);
   nb::class_<WorkerMetrics>(module, "WorkerMetrics")
       .def_ro("number", &WorkerMetrics::number)
       .def_ro("pids", &WorkerMetrics::pids)
@@ -85,7 +94,8 @@ void bind_loaders(nb::module_& module) {
       .def_ro("role", &LoaderMetrics::role)
       .def_ro("deliveries", &LoaderMetrics::deliveries)
       .def_ro("queue", &LoaderMetrics::queue)
-      .def_ro("workers", &LoaderMetrics::workers);
+      .def_ro("workers", &LoaderMetrics::workers)
+      .def_ro("crew", &LoaderMetrics::crew);
 }
 
 void bind_ranks(nb::module_& module) {

@@ -66,7 +66,8 @@ void bind_record(nb::module_& module) {
       .value("OPTIMIZER", Kind::kOptimizer)
       .value("COLLECTIVE", Kind::kCollective)
       .value("DEVICE", Kind::kDevice)
-      .value("DEATH", Kind::kDeath);
+      .value("DEATH", Kind::kDeath)
+      .value("ASSEMBLE", Kind::kAssemble);
   module.attr("NO_GRAD") = record::kNoGrad;
   module.attr("EXHAUSTED") = record::kExhausted;
   module.attr("WHOLE_BATCH") = record::kWholeBatch;

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/batch.h"
+#include "loader/profile.h"
 
 namespace feedline::bindings {
 namespace {
@@ -36,6 +37,25 @@ void bind_fields(nb::module_& module) {
                     std::vector<std::shared_ptr<const dataset::Source>>,
                     std::vector<loader::BoundField>>(),
            "schedule"_a, "sources"_a, "fields"_a);
+}
+
+void bind_profile(nb::module_& module) {
+  nb::class_<loader::Profile>(module, "LoaderProfile")
+      .def(nb::init<record::Name, size_t, size_t, bool>(), "loader"_a, "reading"_a, "making"_a,
+           "repeats"_a)
+      .def(
+          "deliver",
+          [](loader::Profile& profile, const loader::Batch& batch, nb::handle name) {
+            const auto naming = [&](order::SampleId sample) {
+              return nb::cast<uint64_t>(name(sample.part, sample.index));
+            };
+            std::vector<nb::str> files;
+            for (const std::string& file : profile.deliver(batch, naming)) {
+              files.push_back(file_system_text(file.c_str()));
+            }
+            return files;
+          },
+          "batch"_a, "name"_a);
 }
 
 // Null once the scheduler is closed. Signal handlers run while it waits.
@@ -74,10 +94,12 @@ nb::list take_inputs(const Scheduler& scheduler, const Task& task) {
 
 void bind_scheduler(nb::module_& module) {
   bind_fields(module);
+  bind_profile(module);
   nb::class_<loader::Limits>(module, "Limits")
       .def(nb::init<size_t, size_t, size_t, size_t, uint32_t, bool>(), "prefetch_bytes"_a,
            "least_batches"_a, "prefetch_samples"_a, "in_flight"_a, "substitutes"_a,
-           "always_assemble"_a);
+           "always_assemble"_a)
+      .def_ro("prefetch_bytes", &loader::Limits::prefetch_bytes);
   nb::class_<Task>(module, "Task")
       .def_ro("batch", &Task::batch)
       .def_prop_ro("attempt",
@@ -89,11 +111,13 @@ void bind_scheduler(nb::module_& module) {
       .def(
           "__init__",
           [](Scheduler* self, std::shared_ptr<const loader::Stages> stages, uint64_t epoch,
-             uint64_t row, const loader::Limits& limits, size_t reading, size_t making) {
+             uint64_t row, const loader::Limits& limits, size_t reading, size_t making,
+             std::shared_ptr<loader::Profile> profile) {
             const Unlocked unlocked;
-            new (self) Scheduler(stages, {epoch, row}, limits, {reading, making});
+            new (self) Scheduler(stages, {epoch, row}, limits, {reading, making}, profile);
           },
-          "stages"_a, "epoch"_a, "row"_a, "limits"_a, "reading"_a, "making"_a)
+          "stages"_a, "epoch"_a, "row"_a, "limits"_a, "reading"_a, "making"_a,
+          "profile"_a = nb::none())
       .def("next", next_batch, nb::sig("def next(self) -> Batch | None"))
       .def("python_task", next_python_task)
       .def("take_inputs", take_inputs, "task"_a,

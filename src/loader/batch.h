@@ -40,6 +40,15 @@ struct Slot {
   size_t made_bytes = 0;
 };
 
+// What a Profile has measured of a slot.
+struct SampleCost {
+  int64_t work_ns = 0;
+  int64_t end_ns = 0;
+  uint64_t read_bytes = 0;
+  uint64_t device_bytes = 0;
+  std::string origin;
+};
+
 struct Batch {
   uint64_t serial = 0;  // From 0, in the order of delivery.
   order::Cursor after;
@@ -49,6 +58,8 @@ struct Batch {
   // For each output. Null where no sample was placed.
   std::vector<std::shared_ptr<uint8_t>> blocks;
   std::mutex blocks_mutex;
+  // For each slot, and empty without a Profile.
+  std::vector<SampleCost> costs;
 
   // Under the scheduler's lock.
   size_t unfinished = 0;

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/signals.h"
+#include "loader/profile.h"
 
 namespace feedline::loader {
 namespace {
@@ -40,11 +41,13 @@ struct Scheduler::Shared {
       const Task task = board.to_read().value_or(Task{});
       // Storage may be slow, so another reader joins in while there is more to read.
       if (board.can_read()) to_read.notify_one();
+      if (profile) Profile::begin(task);
       lock.unlock();
       std::optional<Failure> failure = stages->read(task.batch->slots[task.slot]);
+      if (profile) profile->end(task, record::Job::kRead, failure.has_value());
       lock.lock();
       failure ? board.failed(task, std::move(*failure)) : board.read(task);
-      wake();
+      ended(task);
     }
   }
 
@@ -53,12 +56,19 @@ struct Scheduler::Shared {
     for (Lock lock(mutex); wait(lock, to_make, [&] { return board.can_make(); });) {
       Task task = board.to_make().value_or(Task{});
       wake();
+      if (profile) Profile::begin(task);
       lock.unlock();
       std::optional<Failure> failure = stages->make(*task.batch, task.slot);
+      if (profile) profile->end(task, record::Job::kMake, failure.has_value());
       lock.lock();
       failure ? board.failed(task, std::move(*failure)) : board.made(task);
-      wake();
+      ended(task);
     }
+  }
+
+  void ended(const Task& task) {
+    if (profile) profile->note_if_ready(*task.batch);
+    wake();
   }
 
   // False once closed.
@@ -81,10 +91,12 @@ struct Scheduler::Shared {
 
   void close() {
     closed = true;
+    if (profile) profile->stop();
     for (auto* signal : {&to_read, &to_make, &to_python, &to_deliver}) signal->notify_all();
   }
 
   const std::shared_ptr<const Stages> stages;
+  std::shared_ptr<Profile> profile;  // Set before any thread starts.
   std::mutex mutex;
   Board board;
   const size_t low_stock;
@@ -96,10 +108,11 @@ struct Scheduler::Shared {
 };
 
 Scheduler::Scheduler(std::shared_ptr<const Stages> stages, order::Cursor from, const Limits& limits,
-                     Threads threads)
+                     Threads threads, std::shared_ptr<Profile> profile)
     : shared_(std::make_shared<Shared>(std::move(stages), from, limits, threads.making)),
       threads_(std::make_unique<std::vector<std::thread>>()),
       owner_(::getpid()) {
+  shared_->profile = std::move(profile);
   const SignalsBlocked blocked;
   try {
     for (size_t i = 0; i < threads.reading; ++i) start(&Shared::read_samples);
@@ -184,20 +197,26 @@ std::optional<Task> Scheduler::python_task(Patience patience) {
                               [&] { return shared.closed || shared.board.can_run_python(); });
   }
   std::optional<Task> task = shared.closed ? std::nullopt : shared.board.to_python();
+  if (shared.profile && task) Profile::begin(*task);
   shared.wake();
   return task;
 }
 
 void Scheduler::done_in_python(const Task& task, size_t bytes) {
+  if (shared_->profile) {
+    const bool assembles = task.slot == Task::kWholeBatch;
+    shared_->profile->end(task, assembles ? record::Job::kAssemble : record::Job::kPython, false);
+  }
   const Lock lock(shared_->mutex);
   shared_->board.done_in_python(task, bytes);
-  shared_->wake();
+  shared_->ended(task);
 }
 
 void Scheduler::failed_in_python(const Task& task, Failure failure) {
+  if (shared_->profile) shared_->profile->end(task, record::Job::kPython, true);
   const Lock lock(shared_->mutex);
   shared_->board.failed(task, std::move(failure));
-  shared_->wake();
+  shared_->ended(task);
 }
 
 }  // namespace feedline::loader

@@ -13,6 +13,8 @@
 
 namespace feedline::loader {
 
+class Profile;
+
 struct Threads {
   size_t reading = 1;
   size_t making = 1;
@@ -30,7 +32,7 @@ class Scheduler {
   using Patience = std::chrono::milliseconds;
 
   Scheduler(std::shared_ptr<const Stages> stages, order::Cursor from, const Limits& limits,
-            Threads threads);
+            Threads threads, std::shared_ptr<Profile> profile = nullptr);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();

@@ -36,6 +36,9 @@ Tier tier_of(Kind kind) {
     case Kind::kNote:
     case Kind::kFact:
     case Kind::kIdentity:
+    case Kind::kPiece:
+    case Kind::kLoaded:
+    case Kind::kAssemble:
       return Tier::kSamples;
     default:
       return Tier::kBatches;

@@ -21,8 +21,8 @@ enum class Kind : uint8_t {
   kFetch = 7,    // One batch is made. value: CPU nanoseconds of the thread.
   kRead = 8,     // name: the source, unless it is a file. value: bytes.
   kDecode = 9,   // name: the library, unless it is Pillow. value: pack_size(), once for an image.
-  kTransform = 10,  // name: the transform.
-  kCollate = 11,
+  kTransform = 10,    // name: the transform.
+  kCollate = 11,      // name: the function, in a feedline.Loader.
   kVideoOpen = 12,    // name: the library. value: pack_size() of the stored video.
   kVideoDecode = 13,  // name: the library. value: frames returned.
   kText = 14,         // Part of a text. See LogWriter::append_text().
@@ -45,8 +45,14 @@ enum class Kind : uint8_t {
   kDevice = 31,      // name: the part of a step. value: the nanoseconds that the GPU took over it.
   kDeath = 32,       // value: a child's process id, and its status as a shell gives it << 32.
   kReading = 33,     // name: the counter. thread: the process it is of, or 0 for the host.
+  // These are of a feedline.Loader, which is their name.
+  kCrew = 34,    // Its threads start. value: those that read, and those that make << 32.
+  kPiece = 35,   // One of them does one task. value: pack_piece().
+  kReady = 36,   // A batch can be taken. value: its task, from 0 after each kCrew.
+  kLoaded = 37,  // A sample of the kDeliver that follows, as long as its pieces. value: as kSample.
+  kAssemble = 38,  // The trainer itself joins a batch's values.
 };
-inline constexpr Kind kLastKind = Kind::kReading;
+inline constexpr Kind kLastKind = Kind::kAssemble;
 
 // The bits of Event::flags.
 inline constexpr uint8_t kNoGrad = 1;      // A kWait or kTransfer ran with gradients off.
@@ -95,6 +101,24 @@ constexpr uint64_t pack_size(const MediaSize& size) {
 
 constexpr MediaSize unpack_size(uint64_t value) {
   return {value & 0xFFFFF, value >> 20 & 0xFFFFF, value >> 40};
+}
+
+enum class Job : uint8_t { kRead = 0, kMake = 1, kPython = 2, kAssemble = 3 };
+
+struct Piece {
+  Job job = Job::kRead;
+  uint64_t batch = 0;   // Its task, modulo kPieceBatches.
+  uint64_t cpu_ns = 0;  // Of the thread. What does not fit is stored as the largest.
+};
+inline constexpr uint64_t kPieceBatches = uint64_t{1} << 22;
+
+constexpr uint64_t pack_piece(const Piece& piece) {
+  const uint64_t cpu_ns = piece.cpu_ns >> 40 == 0 ? piece.cpu_ns : (uint64_t{1} << 40) - 1;
+  return static_cast<uint64_t>(piece.job) | (piece.batch % kPieceBatches) << 2 | cpu_ns << 24;
+}
+
+constexpr Piece unpack_piece(uint64_t value) {
+  return {static_cast<Job>(value & 3), (value >> 2) % kPieceBatches, value >> 24};
 }
 
 inline constexpr std::array<char, 8> kLogMagic{'F', 'E', 'E', 'D', 'L', 'O', 'G', '\n'};

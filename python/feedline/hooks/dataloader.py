@@ -54,7 +54,7 @@ class DataLoaderHooks:
                 return original(loader)
             if watch.replayed is not None:
                 self._trainer.start(watch, loader, lambda: None)
-                return _Replayed(self._trainer, watch)
+                return Replayed(self._trainer, watch)
             iterator = self._trainer.start(watch, loader, lambda: original(loader))
             with stepping_aside("timing a loader"):
                 setattr(iterator, _WATCH, watch)
@@ -80,13 +80,13 @@ class DataLoaderHooks:
         return next_batch
 
 
-class _Replayed:
+class Replayed:
     """A later epoch under --replay, which starts no worker."""
 
     def __init__(self, trainer: Trainer, watch: Watch) -> None:
         self._trainer, self._watch = trainer, watch
 
-    def __iter__(self) -> "_Replayed":
+    def __iter__(self) -> "Replayed":
         return self
 
     def __len__(self) -> int:

@@ -5,7 +5,7 @@ import multiprocessing
 from collections.abc import Callable
 from typing import Any
 
-from feedline.hooks import composition
+from feedline.hooks import composition, describe_native
 from feedline.hooks.describe_data import describe_dataset, samples_in
 from feedline.hooks.peek import class_of, is_a, name_of, number_of, peek
 
@@ -29,6 +29,8 @@ def dataset_of(loader: Any) -> Any:
     with contextlib.suppress(Exception):
         if (inner := _data_loader(loader)) is not None:
             return peek(inner, "dataset")
+        if describe_native.is_loader(loader):
+            return peek(loader, "source")
     return loader
 
 
@@ -152,6 +154,8 @@ def describe_loader(loader: Any) -> dict[str, Any]:
     described |= {key: default for key, (default, _) in _FIELDS.items()}
     with contextlib.suppress(Exception):
         described |= {"class": class_of(loader), "dataset": class_of(dataset_of(loader))}
+        if describe_native.is_loader(loader):
+            described |= describe_native.describe_loader(loader)
         if (inner := _data_loader(loader)) is not None:
             for key, (_, read) in _FIELDS.items():
                 with contextlib.suppress(Exception):

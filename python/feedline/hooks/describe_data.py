@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from feedline.hooks import composition
+from feedline.hooks import composition, describe_native
 from feedline.hooks.peek import (
     class_of,
     defines,
@@ -143,6 +143,10 @@ def _one(dataset: Any) -> dict[str, Any]:
 
 def describe_dataset(dataset: Any) -> dict[str, Any]:
     """Never raises. Fewer `parts` than `part_count` means that some are left out."""
+    if describe_native.is_source(dataset):
+        with contextlib.suppress(Exception):
+            blank = dict.fromkeys(_FIELDS) | {"part_count": None, "parts": []}
+            return describe_native.describe_source(dataset, blank)
     top = _one(dataset)
     # Breadth first, so that the limit costs the deepest parts and not a mixture's later ones.
     found: list[tuple[Any, dict[str, Any], tuple[int, ...]]] = [(dataset, top, ())]

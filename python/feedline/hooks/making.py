@@ -36,8 +36,10 @@ def active() -> bool:
     return on_helper_threads and threading.current_thread() is not threading.main_thread()
 
 
-def _prepare() -> None:
+def prepare() -> None:
     global _prepared_pid, _read_so_far
+    if _prepared_pid == os.getpid():
+        return
     _prepared_pid = os.getpid()
     _read_so_far = _core.read_own_io(whole_process=True)
     with stepping_aside("timing the lines of the dataset's code"):
@@ -54,8 +56,7 @@ class Batch:
     def __enter__(self) -> "Batch":
         self._outermost = not _state.now
         if self._outermost:
-            if _prepared_pid != os.getpid():
-                _prepare()
+            prepare()
             _state.now = True
             self._read = _read_so_far if in_worker else _core.read_own_io(on_helper_threads)
             self._start_ns, self._cpu_start_ns = _core.now_ns(), time.thread_time_ns()

@@ -1,5 +1,6 @@
 """Sets the profiler's hooks up, each by itself, as the job imports what they watch."""
 
+import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,17 @@ if TYPE_CHECKING:
 
 # Set once a profiled process has imported torch.
 trainer: "Trainer | None" = None
+
+# By the module of feedline.loader: what is timed there, and the module and function that hook it.
+_LOADER_PARTS = {
+    "engine": ("samples", "native_loader", "hook_engine"),
+    "pipeline": ("threads", "native_loader", "hook_pipeline"),
+    "recipes.program": ("transforms", "native_steps", "hook_programs"),
+    "recipes.compiler": ("resizing", "native_steps", "hook_compiler"),
+    "makers": ("tokenizers", "native_steps", "hook_makers"),
+    "assembly": ("collate", "native_steps", "hook_assembly"),
+    "device": ("transfers", "native_steps", "hook_device"),
+}
 
 
 def _hide_from_compiler(rules: Any) -> None:
@@ -60,6 +72,24 @@ def _hook_torch(torch: Any, job: Job, counter: StepCounter) -> None:
         reads.install()
 
 
+def _hook_native_loader(module: Any) -> None:
+    from feedline.hooks.native_loader import NativeLoaderHooks
+
+    if trainer is not None:
+        NativeLoaderHooks(trainer).install(module)
+
+
+def _await_native_loader() -> None:
+    """Before torch is imported, since it may be one of these modules that imports it."""
+    when_imported("feedline.loader.loader", "timing feedline.Loader", _hook_native_loader)
+    for theirs, (feature, ours, name) in _LOADER_PARTS.items():
+
+        def hook(module: Any, ours: str = ours, name: str = name) -> None:
+            getattr(importlib.import_module(f"feedline.hooks.{ours}"), name)(module)
+
+        when_imported(f"feedline.loader.{theirs}", f"timing a loader's {feature}", hook)
+
+
 def install(job: Job) -> None:
     if job.folder:
         with stepping_aside("recording"):
@@ -68,4 +98,5 @@ def install(job: Job) -> None:
             stop.install(job.folder)
     counter = StepCounter(job, Setup(job.folder))
     when_imported("torch", "profiling", lambda torch: _hook_torch(torch, job, counter))
+    _await_native_loader()
     libraries.install()

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from feedline.hooks import describe_native
+
 
 def length_of(sized: Any) -> int | None:
     with contextlib.suppress(TypeError, NotImplementedError):
@@ -18,8 +20,10 @@ def length_of(sized: Any) -> int | None:
 
 
 class Replay:
-    def __init__(self, batch: Any, iterator: Any, loader: Any) -> None:
+    def __init__(self, batch: Any, iterator: Any, loader: Any, samples: int) -> None:
         self._batch = batch
+        # Zero unless the loader itself told.
+        self.samples = samples
         # An epoch keeps its length, since schedules count on it.
         # A DataLoader's iterator knows best: timm has an endless one in a loader with a length.
         self._length = length_of(iterator if hasattr(iterator, "_index_sampler") else loader)
@@ -28,6 +32,8 @@ class Replay:
         # Workers that fill their queues would take cores from the model.
         if not getattr(iterator, "_persistent_workers", True) and hasattr(iterator, "_workers"):
             iterator._shutdown_workers()
+        if describe_native.is_loader(loader):
+            loader.close()
 
     def epoch(self) -> Iterator[Any]:
         for _ in itertools.islice(itertools.count(), self._length):

@@ -97,6 +97,11 @@ def saw_file(path: Any) -> None:
     current.files += 1
     if current.files > _FIRST_FILES and current.files % _FIRST_FILES:
         return
+    note_file(path)
+
+
+def note_file(path: Any) -> None:
+    """For the manifest."""
     try:
         path, size = os.fsdecode(path), ""
         if "://" not in path and not path.startswith("pipe:"):

@@ -34,6 +34,8 @@ class Watch:
     chosen: bool = False
     # Under --replay, what is served in place of the loader's batches.
     replayed: Iterator[Any] | None = None
+    # In the latest batch, where the loader itself tells.
+    samples: int = 0
 
 
 def is_inner() -> bool:
@@ -63,7 +65,8 @@ class Trainer:
                 watch.again, watch.loader = again, loader
             self._names.begin_pass(name, watch)
             if watch.name in self._replays:
-                watch.replayed = self._replays[watch.name].epoch()
+                replay = self._replays[watch.name]
+                watch.replayed, watch.samples = replay.epoch(), replay.samples
             return watch
         return None
 
@@ -138,15 +141,17 @@ class Trainer:
         delivered = get(iterator)
         if not self._job.replay or not watch.chosen:
             return delivered
-        replay = self._replays[watch.name] = Replay(delivered, iterator, watch.loader)
+        replay = self._replays[watch.name] = Replay(
+            delivered, iterator, watch.loader, watch.samples
+        )
         watch.replayed = replay.epoch()
         return next(watch.replayed)
 
     def _describe(self, watch: Watch, iterator: Any, delivered: Any) -> int:
         """Gives the number of samples."""
-        samples = 0
+        samples = watch.samples
         with stepping_aside("following a loader's tasks"):
-            if watch.replayed is None:
+            if watch.replayed is None and not samples:
                 samples = tasks.note_delivery(iterator, watch.name, with_samples=True)
         if not samples:
             samples = watch.batch_size or 1

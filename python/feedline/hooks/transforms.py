@@ -14,6 +14,12 @@ from feedline.hooks.patch import Function, intern, replace, timed
 Fuser = Callable[[Any, Sequence[Any], int], tuple[Any, int] | None]
 
 _FEATURE = "following torchvision's transforms"
+# Classes that time themselves, also outside a Compose.
+_self_timing: set[type] = set()
+
+
+def times_itself(step: Any) -> bool:
+    return type(step) in _self_timing
 
 
 def _unless_compiling(original: Function, hooked: Function) -> Function:
@@ -28,7 +34,7 @@ def _unless_compiling(original: Function, hooked: Function) -> Function:
     return call
 
 
-def _name_of(step: Any) -> str:
+def step_name(step: Any) -> str:
     name = getattr(step, "__name__", None)
     if name == "<lambda>" and (code := getattr(step, "__code__", None)):
         return f"lambda at {os.path.basename(code.co_filename)[-40:]}:{code.co_firstlineno}"
@@ -39,8 +45,6 @@ class TransformHooks:
     def __init__(self, timing: bool) -> None:
         self.fuser: Fuser | None = None
         self._timing = timing
-        # Classes that time themselves, also outside a Compose.
-        self._timed: set[type] = set()
         # By such a class and its __call__: the same without the checks that a Compose has made.
         self._direct: dict[Any, Function] = {}
         self._module_call: Any = None
@@ -51,7 +55,7 @@ class TransformHooks:
 
     def _hook(self, module: Any, method: str) -> None:
         replace(module.Compose, method, self._make_compose)
-        self._timed.add(module.Compose)
+        _self_timing.add(module.Compose)
         if not self._timing:
             return
         classes = [
@@ -79,7 +83,7 @@ class TransformHooks:
             # TorchScript compiles forward(), so replacing __call__ leaves scripting intact.
             hooked = _unless_compiling(late, timed(_core.Kind.TRANSFORM, late, cls.__name__))
             cls.__call__ = functools.wraps(call)(hooked)  # type: ignore[method-assign]
-            self._timed.add(cls)
+            _self_timing.add(cls)
             self._direct[cls, hooked] = timed(_core.Kind.TRANSFORM, call, cls.__name__)
 
     def _make_compose(self, original: Function) -> Function:
@@ -102,10 +106,10 @@ class TransformHooks:
         return _unless_compiling(original, compose)
 
     def _call(self, step: Any, value: Any) -> Any:
-        if not self._timing or type(step) in self._timed:
+        if not self._timing or times_itself(step):
             return step(value)
         start_ns = _core.now_ns()
         try:
             return step(value)
         finally:
-            _core.emit(_core.Kind.TRANSFORM, intern(_name_of(step)), start_ns)
+            _core.emit(_core.Kind.TRANSFORM, intern(step_name(step)), start_ns)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from feedline.hooks import dataloader, making, samples
+from feedline.hooks import dataloader, describe_native, making, native_loader, samples
 from feedline.hooks.patch import Function, replace
 from feedline.hooks.trainer import Trainer, Watch, is_inner
 
@@ -110,6 +110,10 @@ def _proxy_class(names: tuple[str, ...]) -> type:
 def wrap(trainer: Trainer, loader: Any, batch_size: int | None, name: str | None) -> Any:
     torch_types = (torch.utils.data.DataLoader, torch.utils.data.dataloader._BaseDataLoaderIter)
     if isinstance(loader, torch_types):
+        return loader
+    if describe_native.is_loader(loader):
+        if name is not None:
+            native_loader.given_names[loader] = name
         return loader
     making.on_helper_threads = True
     proxy = _proxy_class(tuple(name for name in _SPECIAL if hasattr(type(loader), name)))

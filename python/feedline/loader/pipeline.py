@@ -71,6 +71,11 @@ def _keep_torch_to_this_thread() -> None:
         ctypes.CDLL(None).omp_set_num_threads(1)
 
 
+def new_profile(capacity: Capacity) -> _core.LoaderProfile | None:
+    """`feedline profile` puts its own in this one's place."""
+    return None
+
+
 class Pipeline:
     def __init__(
         self,
@@ -86,8 +91,14 @@ class Pipeline:
         self._closed = False
         # Where the batch that comes next begins.
         self.cursor = start
+        self.profile = new_profile(capacity)
         self.scheduler = _core.Scheduler(
-            stages, *start, capacity.limits, capacity.reading_threads, capacity.threads
+            stages,
+            *start,
+            capacity.limits,
+            capacity.reading_threads,
+            capacity.threads,
+            self.profile,
         )
         self._threads: list[threading.Thread] = []
         _running.add(self)

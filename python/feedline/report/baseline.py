@@ -15,6 +15,11 @@ from feedline.study.metrics import Metrics
 from feedline.study.summary import Summary
 
 _MOST_STAGES, _MOST_LISTED, _MOST_RANKS = 14, 3, 8
+_PHASES = {
+    "read": "Reading ahead (ms)",
+    "make": "Making batches (ms)",
+    "deliver": "Delivering them (ms)",
+}
 _TAILS = ("p50", "p95", "p99", "max")
 
 
@@ -58,7 +63,7 @@ def _show_step(console: Console, metrics: Metrics) -> None:
 
 
 def _show_stages(console: Console, metrics: Metrics) -> None:
-    for phase, title in (("make", "Making batches (ms)"), ("deliver", "Delivering them (ms)")):
+    for phase, title in _PHASES.items():
         table = _table(title, "a sample", "share", "a call: p50", *_TAILS[1:])
         stages = [stage for stage in metrics.stages if stage.phase == phase]
         for stage in stages[:_MOST_STAGES]:
@@ -110,6 +115,7 @@ def _show_measurements(console: Console, summary: Summary) -> None:
     if metrics.pipeline_is_estimate:
         _show_step(console, metrics)
     _show_stages(console, metrics)
+    _show_rows(console, "Steps that run as Python", rows.python_steps(summary.loaders, workload))
     _show_rows(console, "Lines of your code", _lines(metrics))
     slowest = metrics.slowest_samples[:_MOST_LISTED]
     usual = (

@@ -1,6 +1,8 @@
 """The labelled lines of a run's summary. What was not measured has no line."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from feedline.report.units import count, duration, join, size
 from feedline.study.distribution import Distribution
@@ -94,10 +96,36 @@ def _queue(metrics: Metrics) -> Rows:
         "Queue",
         join(
             f"{_range(queue.depth)} ready when asked",
-            idle is not None and f"workers idle {idle:.0%}",
+            idle is not None and not metrics.threads and f"workers idle {idle:.0%}",
             stuck is not None and f"{stuck:.0%} of the wait behind a slower batch",
         ),
     )
+
+
+def _threads(metrics: Metrics) -> Rows:
+    if (threads := metrics.threads) is None:
+        return
+    pools = {"reading": threads.read, "native": threads.make, "Python": threads.python}
+    yield (
+        "Threads",
+        join(
+            *(
+                f"{pool.threads} {kind} idle {pool.idle_fraction:.0%}"
+                for kind, pool in pools.items()
+                if pool.busy_s
+            ),
+            f"starved of reads {threads.starved_fraction:.0%}",
+        ),
+    )
+
+
+def python_steps(loaders: Sequence[dict[str, Any]], workload: Workload) -> Rows:
+    """Of a feedline.Loader, each with the reason."""
+    settings = next((each["settings"] for each in loaders if each["name"] == workload.loader), {})
+    with contextlib.suppress(AttributeError, KeyError, TypeError):  # A damaged description.
+        for field, steps in settings.get("fields", {}).items():
+            for step in (each for each in steps if not each["native"]):
+                yield field, ": ".join(filter(None, (step["step"], step["reason"])))
 
 
 def _storage(metrics: Metrics) -> Rows:
@@ -134,6 +162,7 @@ def _largest(uses: list[ProcessUse]) -> str:
 
 def resources(metrics: Metrics) -> Rows:
     yield from _queue(metrics)
+    yield from _threads(metrics)
     yield from _storage(metrics)
     hosts = [host.resources for host in metrics.hosts if host.resources]
     trainers = [rank.resources for rank in metrics.ranks if rank.resources]

@@ -16,9 +16,9 @@ def _about_steps(node: Node, measured: _core.Metrics, steps: int, cut: bool) -> 
         yield "The disk or its budget was full, so later steps were not recorded. See --max-disk."
     elif seen == 0:
         yield (
-            "The command took no batch from a torch DataLoader, so nothing was measured. Wrap "
-            "another kind of loader in feedline.watch(). If it does use a DataLoader, check that "
-            "it keeps PYTHONPATH and runs Python without -I or -E."
+            "The command took no batch from a torch DataLoader or a feedline.Loader, so nothing "
+            "was measured. Wrap another kind of loader in feedline.watch(). If it does use one of "
+            "those, check that it keeps PYTHONPATH and runs Python without -I or -E."
         )
     elif record.exit_status is None:
         yield f"The job is still running, or Feedline was killed. It has taken {seen} steps."

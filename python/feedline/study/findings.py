@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from feedline.study.metrics import Metrics
 from feedline.study.run_folder import Experiment
@@ -12,12 +13,12 @@ COMPUTE_BOUND_BELOW = 0.05
 _LEAST_SHARE = 0.10
 
 # By the start of a stage's name: the cause, and what it is called in a sentence.
-_CAUSES = {
+_CAUSES: dict[str | tuple[str, ...], tuple[str, str]] = {
     "read": ("storage", "Reading files"),
     "decode": ("decode", "Decoding images"),
     "video": ("video_decode", "Opening and decoding videos"),
-    "transform": ("augment", "Transforming images"),
-    "collate": ("collate", "Collating"),
+    "transform": ("augment", "Transforming samples"),
+    ("collate", "assemble"): ("collate", "Collating"),
     "other": ("user_code", "The dataset's other code"),
 }
 # What an experiment on each factor can confirm.
@@ -56,6 +57,22 @@ def _hand_over(metrics: Metrics) -> Finding | None:
     return Finding("ipc", "observed", evidence)
 
 
+def _starvation(metrics: Metrics) -> Finding | None:
+    """Threads that read ahead may wait as long as they like, while the others have work in hand."""
+    if (threads := metrics.threads) is None:
+        return None
+    share = threads.storage_share
+    evidence = f"The making threads wait for reads {threads.starved_fraction:.0%} of their time."
+    # Where cores are short, what the readers compute is taken from the others.
+    hosts = [host.resources for host in metrics.hosts if host.resources]
+    short = any(h.job_cores and h.job_cores.mean > 0.8 * (h.usable_cores or inf) for h in hosts)
+    cpu_s = threads.read.cpu_s + threads.make.cpu_s + threads.python.cpu_s
+    if short and threads.read.cpu_s > share * cpu_s:
+        share = threads.read.cpu_s / cpu_s
+        evidence = f"Reading takes {share:.0%} of the loader's CPU time, and no core is spare."
+    return Finding("storage", "observed", evidence, share)
+
+
 def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
     """The costliest first."""
     wait = metrics.data_wait_fraction
@@ -70,16 +87,18 @@ def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
     if (hand_over := _hand_over(metrics)) is not None:
         return [hand_over]
 
-    findings = []
+    storage = _starvation(metrics)
+    findings = [storage] if storage else []
     for prefix, (cause, subject) in _CAUSES.items():
-        stages = [stage for stage in metrics.stages if stage.name.startswith(prefix)]
-        share = sum(stage.share for stage in stages)
+        stages = [s for s in metrics.stages if s.name.startswith(prefix) and s.phase == "make"]
+        share = sum(stage.share for stage in stages) * (1 - (storage.share or 0) if storage else 1)
         if share < _LEAST_SHARE:
             continue
         evidence = f"{subject} takes {share:.0%} of the time that makes batches"
-        if prefix == "transform":
+        if cause in ("augment", "collate") and ":" in stages[0].name:
             evidence += f", led by {stages[0].name.partition(':')[2]}"
         experiment = _confirmation(cause, experiments)
         status = "confirmed" if experiment else "observed"
         findings.append(Finding(cause, status, f"{evidence}.", share, experiment))
-    return sorted(findings, key=lambda finding: -(finding.share or 0))
+    named = (finding for finding in findings if (finding.share or 0) >= _LEAST_SHARE)
+    return sorted(named, key=lambda finding: -(finding.share or 0))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from feedline import _core
-from feedline.study import ranks, restarts, step_parts, work
+from feedline.study import ranks, restarts, step_parts, threads, work
 from feedline.study.distribution import Distribution
 from feedline.study.host_use import HostUse
 from feedline.study.nodes import Node
 from feedline.study.ranks import Context, MainLoader, OtherLoader, Queue, Rank, Worker
 from feedline.study.restarts import Restarts
 from feedline.study.step_parts import Part, duration_s
+from feedline.study.threads import Threads
 from feedline.study.workload import Scale
 
 
@@ -52,6 +53,7 @@ class Metrics:
     device_parts: dict[str, Part] | None
     collectives: dict[str, Part]
     queue: Queue | None
+    threads: Threads | None
     storage: work.StorageUse | None
     batch_time_s: Distribution | None
     sample_time_s: Distribution | None
@@ -68,6 +70,9 @@ class Metrics:
 def _rank_ceiling(main: MainLoader) -> float:
     """Workers that never idle, unless a thread that hands batches over would fall behind first."""
     batches, stages = main.work.batch_s, main.work.stages
+    if (crew := main.loader.crew) is not None:
+        in_next = (stages[name] for name in ("hand_over:assemble", "transfer") if name in stages)
+        return main.made / max(threads.least_time_s(crew), sum(s.self_s.sum for s in in_next))
     # A worker with no shard makes nothing. In a very short run, some have not had their turn.
     active = sum(worker.work.batch_s.count > 0 for worker in main.workers)
     workers = max(active if batches.count >= 2 * main.num_workers else main.num_workers, 1)
@@ -148,7 +153,7 @@ def combine(
     made = sum(main.made for main in mains)
     hosts = [_host(number, *both) for number, both in enumerate(zip(nodes, contexts, strict=True))]
     peaks = [host.resources.peak_pss_bytes for host in hosts if host.resources]
-    times = measured.step_time_s
+    times, crews = measured.step_time_s, ranks.threads_of(mains)
     return Metrics(
         steps=min((raw.steps for raw in raws), default=0),
         end_to_end_samples_per_s=rate if ordinary else None,
@@ -171,6 +176,7 @@ def combine(
         device_parts=step_parts.on_device(stepped),
         collectives=step_parts.collectives(stepped),
         queue=ranks.queue([main for main in mains if main.rank.steps]),
+        threads=crews,
         storage=work.storage(
             total,
             made,
@@ -179,7 +185,7 @@ def combine(
         ),
         batch_time_s=Distribution.of(total.batch_s),
         sample_time_s=Distribution.of(total.sample_s),
-        stages=work.stages(total, made, sum(main.delivered for main in mains)),
+        stages=work.stages(total, made, sum(main.delivered for main in mains), crews is not None),
         lines=work.lines(total, made),
         slowest_samples=work.slowest(total),
         restarts=restarts.describe(

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from feedline import _core
-from feedline.study import restarts, step_parts, work
+from feedline.study import restarts, step_parts, threads, work
 from feedline.study.distribution import Distribution
 from feedline.study.process_use import ProcessUse
 from feedline.study.resources import Resources
 from feedline.study.step_parts import Part, duration_s
+from feedline.study.threads import Threads
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Context:
 @dataclass(frozen=True)
 class Queue:
     wait_s: Distribution | None
-    # These are None where no worker makes the batches.
+    # These are None where no worker or thread makes the batches.
     depth: Distribution | None
     stuck_batches: Distribution | None
     stuck_wait_fraction: float | None
@@ -47,7 +48,7 @@ class Timeline:
 @dataclass(frozen=True)
 class Worker:
     rank: int
-    # None for a trainer that makes its batches itself.
+    # None for a trainer that makes its batches itself, or whose threads do.
     number: int | None
     # The last of its processes.
     pid: int
@@ -83,6 +84,7 @@ class Rank:
     step_time_s: Distribution | None
     step_parts: dict[str, Part | None]
     queue: Queue | None
+    threads: Threads | None
     pinned_bytes: Distribution | None
     resources: ProcessUse | None
     timeline: Timeline | None
@@ -130,8 +132,13 @@ class MainLoader:
 
     def idle_fraction(self, worker: _core.WorkerMetrics) -> float | None:
         if worker.number is None or not self.work_s:
-            return None
+            own = threads_of([self])
+            return own.idle_fraction if own else None
         return max(1 - sum(worker.work.busy_s_by_period) / self.work_s, 0)
+
+
+def threads_of(mains: Sequence[MainLoader]) -> Threads | None:
+    return threads.describe([(main.loader.crew, main.work_s) for main in mains])
 
 
 def queue(mains: Sequence[MainLoader]) -> Queue | None:
@@ -140,7 +147,7 @@ def queue(mains: Sequence[MainLoader]) -> Queue | None:
     queues = [main.loader.queue for main in mains]
     wait_s = sum(main.loader.deliveries.wait_s.sum for main in mains)
     depth = Distribution.over(each.depth for each in queues)
-    idle = [main.idle_fraction(worker) for main in mains for worker in main.workers]
+    idle = [main.idle_fraction(worker) for main in mains for worker in main.loader.workers]
     known = [fraction for fraction in idle if fraction is not None]
     return Queue(
         wait_s=Distribution.over(main.loader.deliveries.wait_s for main in mains),
@@ -194,6 +201,7 @@ def rank(raw: _core.RankMetrics, main: MainLoader | None, context: Context, fact
         step_time_s=Distribution.of(raw.step_time_s),
         step_parts=step_parts.on_host([raw]),
         queue=queue([main] if main else []),
+        threads=threads_of([main] if main else []),
         pinned_bytes=Distribution.of(main.work.facts.get("pinned bytes")) if main else None,
         resources=context.resources.use_of([raw.pid]) if context.resources else None,
         timeline=_timeline(main, factor) if main and raw.steps else None,
@@ -220,7 +228,7 @@ def workers(main: MainLoader) -> list[Worker]:
             idle_s=Distribution.of(own.idle_s),
             batch_time_s=Distribution.of(own.batch_s),
             busy_fraction_over_time=main.rates(own.busy_s_by_period),
-            stages=work.stages(own, made, made),
+            stages=work.stages(own, made, made, main.loader.crew is not None),
             storage=work.storage(own, made, main.work_s, context.devices_count),
             resources=context.resources.use_of(raw.pids) if context.resources else None,
         )
@@ -251,7 +259,7 @@ def other_loaders(ranks: Sequence[_core.RankMetrics]) -> list[OtherLoader]:
                 samples=round(samples),
                 total_wait_s=sum(use.deliveries.wait_s.sum for use in uses),
                 wait_s=Distribution.over(use.deliveries.wait_s for use in uses),
-                stages=work.stages(total, made, samples),
+                stages=work.stages(total, made, samples, uses[0].crew is not None),
                 slowest_samples=work.slowest(total),
             )
         )

@@ -33,6 +33,7 @@ _WITH_STEPS = {
     "metrics.step_parts": "It did not occur during the measured steps.",
     "metrics.queue.hand_over_s": "The trainer never waited for a batch from a worker.",
     "metrics.queue": _NO_WORKERS,
+    "metrics.threads": "The main loader is no feedline.Loader, or its threads did not run.",
     "metrics.storage.bytes": "No read was seen. Memory maps and native clients make none.",
     "metrics.storage.network": "No socket was read through Python.",
     "metrics.storage.pipes": "No pipe was read through webdataset.",
@@ -71,6 +72,8 @@ def _by_circumstance(summary: dict[str, Any], path: str) -> str | None:
         summary["workload"]["world_size"] or 0
     ):
         return "Some ranks are on other nodes. Give `feedline report` the folders of all of them."
+    if path == "metrics.storage.read_calls" and metrics["threads"]:
+        return "A feedline.Loader counts a read for each sample, and not its system calls."
     hidden = any(rank["loader"] and rank["data_wait_fraction"] is None for rank in metrics["ranks"])
     if hidden and (key in ("data_wait", "forward", "other") or (headline and "wait" in key)):
         return _BACKGROUND

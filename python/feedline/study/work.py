@@ -7,6 +7,7 @@ from feedline import _core
 from feedline.study.distribution import Distribution
 
 _MOST_LINES = 10
+_PHASES = ("make", "read", "deliver")
 _DELIVERING = ("hand_over", "pin", "transfer")
 # The kernel counts the messages between a worker and its trainer as reads too.
 _MESSAGE_BYTES_A_BATCH = 4096
@@ -15,7 +16,8 @@ _MESSAGE_BYTES_A_BATCH = 4096
 @dataclass(frozen=True)
 class Stage:
     name: str
-    # "make" for what a fetch does, and "deliver" for the batch's way to the device.
+    # "make" for what a fetch does, and "deliver" for the batch's way to the device. "read" is for
+    # threads that only read, side by side with those that make.
     phase: str
     self_s: float
     # Of the time in all stages of its phase.
@@ -73,29 +75,33 @@ def _per(amount: float, samples: float) -> float | None:
     return amount / samples if samples else None
 
 
-def _phase(stage: str) -> str:
+def _phase(stage: str, reads_ahead: bool) -> str:
+    if reads_ahead and stage.partition(":")[0] == "read":
+        return "read"
     return "deliver" if stage.partition(":")[0] in _DELIVERING else "make"
 
 
-def stages(work: _core.Work, made: float, delivered: float) -> list[Stage]:
+def stages(work: _core.Work, made: float, delivered: float, reads_ahead: bool) -> list[Stage]:
     """The costliest of each phase first. The numbers are of samples."""
     found = {name: stage.self_s for name, stage in work.stages.items() if stage.self_s.sum > 0}
-    totals_s = {"make": 0.0, "deliver": 0.0}
+    totals_s = dict.fromkeys(_PHASES, 0.0)
     for name, times in found.items():
-        totals_s[_phase(name)] += times.sum
+        totals_s[_phase(name, reads_ahead)] += times.sum
     listed = [
         Stage(
             name=name,
-            phase=(phase := _phase(name)),
+            phase=(phase := _phase(name, reads_ahead)),
             self_s=times.sum,
             share=min(times.sum / totals_s[phase], 1),
-            s_per_sample=_per(times.sum, made if phase == "make" or "send" in name else delivered),
+            s_per_sample=_per(
+                times.sum, made if phase != "deliver" or "send" in name else delivered
+            ),
             calls=times.count,
             call_s=Distribution.of(times),
         )
         for name, times in found.items()
     ]
-    return sorted(listed, key=lambda stage: (stage.phase != "make", -stage.self_s))
+    return sorted(listed, key=lambda stage: (_PHASES.index(stage.phase), -stage.self_s))
 
 
 def lines(work: _core.Work, made: float) -> list[Line]:

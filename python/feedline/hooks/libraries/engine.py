@@ -8,7 +8,8 @@ from feedline.hooks.patch import time_calls
 
 
 def _opened(source: _core.Source | None, encoded: Any, _: Any) -> int:
-    if source is None:  # Pillow opens it next.
+    # Pillow opens it next, or else feedline.Loader records its size.
+    if source is None or type(encoded).__name__ == "SampleImage":
         return 0
     if isinstance(encoded._content, str):
         samples.saw_file(encoded._content)

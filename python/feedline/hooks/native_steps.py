@@ -1,0 +1,103 @@
+"""Times what a feedline.Loader leaves to Python: transforms, tokenizers, collate and transfers."""
+
+from typing import Any
+
+from feedline import _core
+from feedline.hooks import hand_over, shapes
+from feedline.hooks.notice import step_aside, stepping_aside
+from feedline.hooks.patch import Function, intern, replace, timed
+from feedline.hooks.transforms import step_name, times_itself
+
+
+def _timed_step(function: Function, step: Any) -> Function:
+    """Unlike timed(), it leaves the lines inside to be seen."""
+    if times_itself(step):
+        return function
+    name = intern(step_name(step))
+
+    def call(*args: Any) -> Any:
+        start_ns = _core.now_ns()
+        try:
+            return function(*args)
+        finally:
+            _core.emit(_core.Kind.TRANSFORM, name, start_ns)
+
+    return call
+
+
+def _after_init(owner: type, feature: str, change: Function) -> None:
+    def make(original: Function) -> Function:
+        def init(made: Any, *args: Any, **kwargs: Any) -> None:
+            original(made, *args, **kwargs)
+            with stepping_aside(feature):
+                change(made)
+
+        return init
+
+    replace(owner, "__init__", make)
+
+
+def hook_programs(module: Any) -> None:
+    def time_steps(program: Any) -> None:
+        for view in program._views:
+            view.rest[:] = [
+                stage if isinstance(stage, module.NativeStage) else _timed_step(stage, stage)
+                for stage in view.rest
+            ]
+
+    _after_init(module.ImageProgram, "timing a loader's transforms", time_steps)
+
+
+def hook_compiler(module: Any) -> None:
+    replace(module, "_resize_alone", lambda f: timed(_core.Kind.TRANSFORM, f, "RandomResizedCrop"))
+
+
+def hook_makers(module: Any) -> None:
+    def make_transformed(original: Function) -> Function:
+        def transformed(maker: Any, value: Any) -> Any:
+            return _timed_step(original, maker._spec.transform)(maker, value)
+
+        return transformed
+
+    def make_make(original: Function) -> Function:
+        def make(maker: Any, *args: Any) -> Any:
+            values = original(maker, *args)
+            try:
+                if isinstance(maker._spec, module.Text):
+                    shapes.note_sequences(values if shapes.fields_of(values[0]) else [values])
+            except Exception as error:
+                step_aside("measuring sequences", error)
+            return values
+
+        return make
+
+    replace(module.DataMaker, "_transformed", make_transformed)
+    replace(module.DataMaker, "make", make_make)
+
+
+def hook_assembly(module: Any) -> None:
+    def time_collate(assembly: Any) -> None:
+        if (collate := assembly._collate) is not None:
+            assembly._collate = timed(_core.Kind.COLLATE, collate, step_name(collate))
+
+    _after_init(module.Assembly, "timing a loader's collate", time_collate)
+
+
+def _make_moved(original: Function) -> Function:
+    # It calls itself for each field. The flag keeps the timer of Tensor.to out as well.
+    def moved(*args: Any) -> Any:
+        if hand_over.thread.pinning:
+            return original(*args)
+        start_ns = _core.now_ns()
+        hand_over.thread.pinning = True
+        try:
+            return original(*args)
+        finally:
+            hand_over.thread.pinning = False
+            _core.emit(_core.Kind.TRANSFER, 0, start_ns)
+
+    return moved
+
+
+def hook_device(module: Any) -> None:
+    replace(module, "moved", _make_moved)

@@ -1,0 +1,139 @@
+#include "analysis/crew.h"
+
+#include <algorithm>
+#include <map>
+#include <queue>
+#include <ranges>
+#include <utility>
+
+namespace feedline::analysis {
+namespace {
+
+using record::Event;
+using record::Kind;
+
+size_t pool_of(const Event& piece) {
+  return std::min(static_cast<size_t>(record::unpack_piece(piece.value).job), kPools - 1);
+}
+
+// Sweeps from the end of a log to its start, and holds only the pieces that are under way.
+class Starvation {
+ public:
+  Starvation(const Window& window, int threads) : window_(window), threads_(threads) {}
+
+  void add(const Event& piece) {
+    go_back_to(piece.end_ns);
+    const bool reads = pool_of(piece) == 0;
+    ++(reads ? reading_ : making_);
+    starts_.emplace(piece.start_ns, reads);
+  }
+
+  double finish() {
+    go_back_to(0);
+    return total_s_;
+  }
+
+ private:
+  void go_back_to(int64_t time_ns) {
+    for (; !starts_.empty() && starts_.top().first >= time_ns; starts_.pop()) {
+      count_back_to(starts_.top().first);
+      --(starts_.top().second ? reading_ : making_);
+    }
+    count_back_to(time_ns);
+  }
+
+  // Threads write a little out of turn, and time must not run forwards for that.
+  void count_back_to(int64_t time_ns) {
+    if (reading_ > 0 && making_ < threads_) {
+      total_s_ += (threads_ - making_) * seconds(window_.overlap_ns(time_ns, now_ns_));
+    }
+    now_ns_ = std::min(now_ns_, time_ns);
+  }
+
+  const Window& window_;
+  int threads_;
+  int reading_ = 0;
+  int making_ = 0;
+  int64_t now_ns_ = std::numeric_limits<int64_t>::max();
+  std::priority_queue<std::pair<int64_t, bool>> starts_;
+  double total_s_ = 0;
+};
+
+void add_busy_time(const Event& piece, const Window& window, int threads, Work& work) {
+  if (window.overlap_ns(piece.start_ns, piece.end_ns) == 0) return;
+  const size_t last = window.period_of(std::min(piece.end_ns, window.to_ns()));
+  const size_t first = window.period_of(std::max(piece.start_ns, window.from_ns()) + 1);
+  for (size_t period = first; period <= last; ++period) {
+    work.busy_s_by_period[period] += seconds(std::min(piece.end_ns, window.edges_ns[period + 1]) -
+                                             std::max(piece.start_ns, window.edges_ns[period])) /
+                                     threads;
+  }
+}
+
+}  // namespace
+
+std::unordered_map<uint32_t, Seat> find_seats(const record::LogReader& log) {
+  std::unordered_map<uint32_t, Seat> seats;
+  std::map<record::Name, std::array<int, kPools>> taken;
+  for (const Event& event : log.events()) {
+    if (event.kind == Kind::kCrew) taken.erase(event.name);
+    if (event.kind != Kind::kPiece || !is_whole(event) || seats.contains(event.thread)) continue;
+    const size_t pool = pool_of(event);
+    seats[event.thread] = {event.name, pool, taken[event.name].at(pool)++};
+  }
+  return seats;
+}
+
+void Delivered::visit(const Event& event) {
+  if (event.name != loader_) return;
+  // Batches are numbered from zero again whenever the threads start.
+  if (event.kind == Kind::kCrew) batches_.clear();
+  if (event.kind != Kind::kDeliver) return;
+  has_nearest_ = window_.covers(event.end_ns);
+  if (has_nearest_) batches_.insert(event.value % record::kPieceBatches);
+}
+
+bool Delivered::has(const Event& event) const {
+  if (event.name != loader_) return false;
+  return event.kind == Kind::kLoaded ? has_nearest_
+                                     : batches_.contains(record::unpack_piece(event.value).batch);
+}
+
+std::optional<Crew> measure_crew(const record::LogReader& log, record::Name loader,
+                                 const Window& window, Work& work) {
+  const auto backwards = log.events() | std::views::reverse;
+  const auto start = std::ranges::find_if(backwards, [&](const Event& event) {
+    return event.kind == Kind::kCrew && event.name == loader && is_whole(event);
+  });
+  if (start == backwards.end()) return std::nullopt;
+  const int making = std::max(high_half(start->value), 1);
+  Crew crew{{{{std::max(static_cast<int>(start->value & 0xFFFF), 1)}, {making}, {making}}}};
+
+  Delivered delivered(loader, window);
+  Starvation starvation(window, making);
+  std::unordered_map<uint64_t, double> batches_s;
+  const auto count_batches = [&] {
+    for (const auto& [batch, time_s] : std::exchange(batches_s, {})) work.batch_s.add(time_s);
+  };
+  for (const Event& event : backwards) {
+    if (event.name != loader || !is_whole(event)) continue;
+    delivered.visit(event);
+    if (event.kind == Kind::kCrew) count_batches();
+    if (event.kind != Kind::kPiece) continue;
+    starvation.add(event);
+    Pool& pool = crew.pools.at(pool_of(event));
+    pool.busy_s += seconds(window.overlap_ns(event.start_ns, event.end_ns));
+    if (pool_of(event) != 0) add_busy_time(event, window, making, work);
+    if (!delivered.has(event)) continue;
+    const record::Piece piece = record::unpack_piece(event.value);
+    batches_s[piece.batch] += seconds(event.end_ns - event.start_ns);
+    pool.work_s += seconds(event.end_ns - event.start_ns);
+    pool.cpu_s += static_cast<double>(piece.cpu_ns) * 1e-9;
+  }
+  count_batches();
+  for (const Pool& pool : crew.pools) work.cpu_s += pool.cpu_s;
+  crew.starved_s = starvation.finish();
+  return crew;
+}
+
+}  // namespace feedline::analysis
