@@ -16,47 +16,49 @@ size_t pool_of(const Event& piece) {
   return std::min(static_cast<size_t>(record::unpack_piece(piece.value).job), kPools - 1);
 }
 
-// Sweeps from the end of a log to its start, and holds only the pieces that are under way.
-class Starvation {
+// Finds when threads idle. It sweeps from the end of a log to its start, and holds only what is
+// under way.
+class IdleSweep {
  public:
-  Starvation(const Window& window, int threads) : window_(window), threads_(threads) {}
+  // Stands beside the pools, for the trainer while it waits for a batch.
+  static constexpr size_t kTrainer = kPools;
 
-  void add(const Event& piece) {
-    go_back_to(piece.end_ns);
-    const bool reads = pool_of(piece) == 0;
-    ++(reads ? reading_ : making_);
-    starts_.emplace(piece.start_ns, reads);
+  IdleSweep(const Window& window, Crew& crew) : window_(window), crew_(crew) {}
+
+  void add(size_t pool, int64_t start_ns, int64_t end_ns) {
+    go_back_to(end_ns);
+    ++active_.at(pool);
+    starts_.emplace(start_ns, pool);
   }
 
-  double finish() {
-    go_back_to(0);
-    return total_s_;
-  }
-
- private:
   void go_back_to(int64_t time_ns) {
     for (; !starts_.empty() && starts_.top().first >= time_ns; starts_.pop()) {
       count_back_to(starts_.top().first);
-      --(starts_.top().second ? reading_ : making_);
+      --active_.at(starts_.top().second);
     }
     count_back_to(time_ns);
   }
 
-  // Threads write a little out of turn, and time must not run forwards for that.
+ private:
   void count_back_to(int64_t time_ns) {
-    if (reading_ > 0 && making_ < threads_) {
-      total_s_ += (threads_ - making_) * seconds(window_.overlap_ns(time_ns, now_ns_));
-    }
+    const double time_s = seconds(window_.overlap_ns(time_ns, now_ns_));
+    // Threads write a little out of turn, and time must not run forwards for that.
     now_ns_ = std::min(now_ns_, time_ns);
+    const auto [reading, native, python, waiting] = active_;
+    if (reading > 0) {
+      crew_.starved_s += std::max(crew_.pools[1].threads - native - python, 0) * time_s;
+    }
+    for (size_t number = 0; number < kPools && waiting > 0; ++number) {
+      Pool& pool = crew_.pools.at(number);
+      pool.held_up_s += std::max(pool.threads - active_.at(number), 0) * time_s;
+    }
   }
 
   const Window& window_;
-  int threads_;
-  int reading_ = 0;
-  int making_ = 0;
+  Crew& crew_;
+  std::array<int, kPools + 1> active_{};
   int64_t now_ns_ = std::numeric_limits<int64_t>::max();
-  std::priority_queue<std::pair<int64_t, bool>> starts_;
-  double total_s_ = 0;
+  std::priority_queue<std::pair<int64_t, size_t>> starts_;
 };
 
 void add_busy_time(const Event& piece, const Window& window, int threads, Work& work) {
@@ -110,7 +112,8 @@ std::optional<Crew> measure_crew(const record::LogReader& log, record::Name load
   Crew crew{{{{std::max(static_cast<int>(start->value & 0xFFFF), 1)}, {making}, {making}}}};
 
   Delivered delivered(loader, window);
-  Starvation starvation(window, making);
+  IdleSweep sweep(window, crew);
+  const Event* wait = nullptr;
   std::unordered_map<uint64_t, double> batches_s;
   const auto count_batches = [&] {
     for (const auto& [batch, time_s] : std::exchange(batches_s, {})) work.batch_s.add(time_s);
@@ -119,8 +122,13 @@ std::optional<Crew> measure_crew(const record::LogReader& log, record::Name load
     if (event.name != loader || !is_whole(event)) continue;
     delivered.visit(event);
     if (event.kind == Kind::kCrew) count_batches();
+    if (event.kind == Kind::kWait) wait = &event;
+    // The rest of a wait, such as a transfer, is not for the threads.
+    if (event.kind == Kind::kDeliver && wait != nullptr && wait->start_ns <= event.end_ns) {
+      sweep.add(IdleSweep::kTrainer, wait->start_ns, event.end_ns);
+    }
     if (event.kind != Kind::kPiece) continue;
-    starvation.add(event);
+    sweep.add(pool_of(event), event.start_ns, event.end_ns);
     Pool& pool = crew.pools.at(pool_of(event));
     pool.busy_s += seconds(window.overlap_ns(event.start_ns, event.end_ns));
     if (pool_of(event) != 0) add_busy_time(event, window, making, work);
@@ -132,7 +140,7 @@ std::optional<Crew> measure_crew(const record::LogReader& log, record::Name load
   }
   count_batches();
   for (const Pool& pool : crew.pools) work.cpu_s += pool.cpu_s;
-  crew.starved_s = starvation.finish();
+  sweep.go_back_to(0);
   return crew;
 }
 

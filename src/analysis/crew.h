@@ -51,6 +51,8 @@ struct Pool {
   double cpu_s = 0;
   // Within the window, for whichever batch.
   double busy_s = 0;
+  // Thread-seconds within the window of idling although the trainer waited.
+  double held_up_s = 0;
 };
 
 struct Crew {

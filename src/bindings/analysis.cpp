@@ -81,7 +81,8 @@ void bind_loaders(nb::module_& module) {
       .def_ro("threads", &Pool::threads)
       .def_ro("work_s", &Pool::work_s)
       .def_ro("cpu_s", &Pool::cpu_s)
-      .def_ro("busy_s", &Pool::busy_s);
+      .def_ro("busy_s", &Pool::busy_s)
+      .def_ro("held_up_s", &Pool::held_up_s);
   nb::class_<Crew>(module, "Crew")
       .def_ro("pools", &Crew::pools)
       .def_ro("starved_s", &Crew::starved_s);

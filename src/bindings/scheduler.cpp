@@ -43,6 +43,7 @@ void bind_profile(nb::module_& module) {
   nb::class_<loader::Profile>(module, "LoaderProfile")
       .def(nb::init<record::Name, size_t, size_t, bool>(), "loader"_a, "reading"_a, "making"_a,
            "repeats"_a)
+      .def("work_for", &loader::Profile::work_for, "loader"_a)
       .def(
           "deliver",
           [](loader::Profile& profile, const loader::Batch& batch, nb::handle name) {

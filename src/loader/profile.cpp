@@ -68,8 +68,14 @@ void mark(Kind kind, record::Name name, uint64_t value, int64_t at_ns = record::
 }  // namespace
 
 Profile::Profile(record::Name loader, size_t reading_threads, size_t making_threads, bool repeats)
-    : loader_(loader), repeats_(repeats) {
-  mark(Kind::kCrew, loader_, reading_threads | making_threads << 32);
+    : threads_(reading_threads | making_threads << 32), repeats_(repeats) {
+  work_for(loader);
+}
+
+void Profile::work_for(record::Name loader) {
+  if (loader == loader_) return;
+  mark(Kind::kCrew, loader, threads_);
+  loader_ = loader;
 }
 
 void Profile::begin(const Task& task) {

@@ -21,6 +21,9 @@ class Profile {
   // With `repeats`, an epoch has some samples twice, so each is known by its position.
   Profile(record::Name loader, size_t reading_threads, size_t making_threads, bool repeats);
 
+  // The events from now on are of this loader, such as one that wraps the first.
+  void work_for(record::Name loader);
+
   // These are called on the thread that has the task, and all but end() under the scheduler's lock.
   static void begin(const Task& task);
   void end(const Task& task, record::Job job, bool failed) const;
@@ -34,7 +37,8 @@ class Profile {
  private:
   [[nodiscard]] std::vector<uint64_t> name_slowest(const Batch& batch, const Naming& name);
 
-  record::Name loader_;
+  std::atomic<record::Name> loader_ = 0;
+  uint64_t threads_;  // As in a kCrew.
   bool repeats_;
   std::atomic<bool> stopped_ = false;
   // Of the samples that were delivered lately: how many, and the longest times, in falling order.

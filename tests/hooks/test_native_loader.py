@@ -138,12 +138,15 @@ def test_the_estimate_is_what_draining_measures(summary, drained):
 def test_other_loaders_keep_their_own_work(summary):
     others = {each["name"]: each for each in summary["metrics"]["other_loaders"]}
     counts = {name: each["samples"] for name, each in others.items()}
-    assert counts == {"packed": 12, "Folder": 10, "TensorDataset": 8}
+    assert counts == {"packed": 12, "Folder": 10, "TensorDataset": 8, "wrapper": 40}
     assert {each["role"] for each in others.values()} == {"evaluation"}
     packed = {stage["name"]: stage["calls"] for stage in others["packed"]["stages"]}
     assert packed["transform:count_words"] == 12
     assert packed["transfer"] == others["packed"]["batches"]
     assert packed["decode"] == 12
+    wrapped = {stage["name"]: stage["calls"] for stage in others["wrapper"]["stages"]}
+    assert 20 <= wrapped["decode"] <= 40
+    assert "other" not in wrapped
     assert stages_of(summary)["decode"]["calls"] == MEASURED
     assert not {"transform:count_words", "transfer"} & set(stages_of(summary))
 

@@ -90,6 +90,8 @@ def main(folder):
         with torch.no_grad():
             for other in (fl.watch(packed, name="packed"), photos, plain) if epoch == 5 else ():
                 list(other)
+    with torch.no_grad():
+        list(fl.watch((batch for _ in range(4) for batch in photos), name="wrapper"))
     Path(folder, "truths.json").write_text(json.dumps({**truths, "digests": digests}))
 
 

@@ -61,6 +61,11 @@ def test_reads_that_starve_the_others_are_the_cause(tmp_path):
     assert summary.metrics.storage.bytes_per_s == pytest.approx(10_000)
 
 
+def test_threads_that_idle_while_the_trainer_waits_lower_the_estimate(tmp_path):
+    summary = summarise(tmp_path, read_ms=10, decode_ms=20, wait_ms=80)
+    assert summary.metrics.pipeline_samples_per_s == pytest.approx(12.5)
+
+
 def test_a_trainer_that_hardly_waits_is_compute_bound(tmp_path):
     summary = summarise(tmp_path, read_ms=40, decode_ms=20, wait_ms=1)
     assert [finding.cause for finding in summary.findings] == ["compute_bound"]

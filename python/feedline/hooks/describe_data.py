@@ -145,7 +145,7 @@ def describe_dataset(dataset: Any) -> dict[str, Any]:
     """Never raises. Fewer `parts` than `part_count` means that some are left out."""
     if describe_native.is_source(dataset):
         with contextlib.suppress(Exception):
-            blank = dict.fromkeys(_FIELDS) | {"part_count": None, "parts": []}
+            blank: dict[str, Any] = dict.fromkeys(_FIELDS) | {"part_count": None, "parts": []}
             return describe_native.describe_source(dataset, blank)
     top = _one(dataset)
     # Breadth first, so that the limit costs the deepest parts and not a mixture's later ones.

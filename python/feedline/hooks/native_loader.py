@@ -64,6 +64,10 @@ def _deliver(engine: Any, batch: _core.Batch) -> None:
 
 def _make_take(original: Function) -> Function:
     def take(engine: Any) -> Any:
+        with stepping_aside("following a loader's samples"):
+            # A generator expression starts its loader before the wrapper around it is known.
+            if engine.pipeline.profile is not None and hand_over.thread.loader:
+                engine.pipeline.profile.work_for(hand_over.thread.loader)
         batch, result = original(engine)
         if batch.size:
             _thread.samples = batch.size
@@ -119,7 +123,9 @@ class NativeLoaderHooks:
         def iterate(loader: Any) -> Any:
             if is_inner():
                 return original(loader)
-            name = given_names.get(loader)
+            name = None
+            with stepping_aside("naming a loader"):
+                name = given_names.get(loader)
             watch = self._trainer.watch(loader, loader.batch_size, lambda: iterate(loader), name)
             if watch is None:
                 return original(loader)

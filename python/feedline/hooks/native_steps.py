@@ -1,5 +1,6 @@
 """Times what a feedline.Loader leaves to Python: transforms, tokenizers, collate and transfers."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from feedline import _core
@@ -52,27 +53,32 @@ def hook_compiler(module: Any) -> None:
     replace(module, "_resize_alone", lambda f: timed(_core.Kind.TRANSFORM, f, "RandomResizedCrop"))
 
 
+def _noting_lengths(make: Function) -> Function:
+    length = intern("sequence length")
+
+    def make_tokens(*args: Any) -> Any:
+        values = make(*args)
+        try:
+            # The commonest form is spared the search for a field.
+            if type(tokens := values[0]) is list and tokens and type(tokens[0]) is int:
+                _core.mark(_core.Kind.FACT, length, len(tokens))
+            else:
+                shapes.note_sequences(values if isinstance(tokens, Mapping) else [values])
+        except Exception as error:
+            step_aside("measuring sequences", error)
+        return values
+
+    return make_tokens
+
+
 def hook_makers(module: Any) -> None:
-    def make_transformed(original: Function) -> Function:
-        def transformed(maker: Any, value: Any) -> Any:
-            return _timed_step(original, maker._spec.transform)(maker, value)
+    def time_transform(maker: Any) -> None:
+        if (transform := maker._spec.transform) is not None:
+            maker._transformed = _timed_step(maker._transformed, transform)
+            if isinstance(maker._spec, module.Text):
+                maker.make = _noting_lengths(maker.make)
 
-        return transformed
-
-    def make_make(original: Function) -> Function:
-        def make(maker: Any, *args: Any) -> Any:
-            values = original(maker, *args)
-            try:
-                if isinstance(maker._spec, module.Text):
-                    shapes.note_sequences(values if shapes.fields_of(values[0]) else [values])
-            except Exception as error:
-                step_aside("measuring sequences", error)
-            return values
-
-        return make
-
-    replace(module.DataMaker, "_transformed", make_transformed)
-    replace(module.DataMaker, "make", make_make)
+    _after_init(module.DataMaker, "timing a loader's tokenizers", time_transform)
 
 
 def hook_assembly(module: Any) -> None:

@@ -121,7 +121,8 @@ def _threads(metrics: Metrics) -> Rows:
 
 def python_steps(loaders: Sequence[dict[str, Any]], workload: Workload) -> Rows:
     """Of a feedline.Loader, each with the reason."""
-    settings = next((each["settings"] for each in loaders if each["name"] == workload.loader), {})
+    named = (each["settings"] for each in loaders if each["name"] == workload.loader)
+    settings: dict[str, Any] = next(named, {})
     with contextlib.suppress(AttributeError, KeyError, TypeError):  # A damaged description.
         for field, steps in settings.get("fields", {}).items():
             for step in (each for each in steps if not each["native"]):

@@ -70,7 +70,7 @@ def _starvation(metrics: Metrics) -> Finding | None:
     if short and threads.read.cpu_s > share * cpu_s:
         share = threads.read.cpu_s / cpu_s
         evidence = f"Reading takes {share:.0%} of the loader's CPU time, and no core is spare."
-    return Finding("storage", "observed", evidence, share)
+    return Finding("storage", "observed", evidence, share) if share >= _LEAST_SHARE else None
 
 
 def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
@@ -100,5 +100,4 @@ def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
         experiment = _confirmation(cause, experiments)
         status = "confirmed" if experiment else "observed"
         findings.append(Finding(cause, status, f"{evidence}.", share, experiment))
-    named = (finding for finding in findings if (finding.share or 0) >= _LEAST_SHARE)
-    return sorted(named, key=lambda finding: -(finding.share or 0))
+    return sorted(findings, key=lambda finding: -(finding.share or 0))

@@ -39,7 +39,7 @@ class Threads:
 def describe(crews: Sequence[tuple[_core.Crew | None, float]]) -> Threads | None:
     """Takes each rank's threads, with the seconds for which they were measured."""
     timed = [(crew, time_s) for crew, time_s in crews if crew is not None and time_s]
-    if not timed:
+    if not any(pool.work_s for crew, _ in timed for pool in crew.pools):
         return None
 
     def thread_s(number: int) -> float:
@@ -59,5 +59,9 @@ def describe(crews: Sequence[tuple[_core.Crew | None, float]]) -> Threads | None
 
 
 def least_time_s(crew: _core.Crew) -> float:
-    """In which the delivered batches could have been made. The pools work side by side."""
-    return max(pool.work_s / pool.threads for pool in crew.pools)
+    """In which the delivered batches could have been made. The pools work side by side.
+
+    A thread that idles while the trainer waits would idle with no trainer too: behind a slow
+    sample, or until it gets a core.
+    """
+    return max((pool.work_s + pool.held_up_s) / pool.threads for pool in crew.pools)

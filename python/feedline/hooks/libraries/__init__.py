@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from feedline.hooks.imports import when_imported
+from feedline.hooks.libraries import pillow
 
 # By the module whose import sets it off: the module here that hooks it.
 _LIBRARIES = {
@@ -20,6 +21,7 @@ _LIBRARIES = {
 
 
 def install() -> None:
+    pillow.await_decoders()
     for library, ours in _LIBRARIES.items():
 
         def hook(module: Any, ours: str = ours) -> None:

@@ -17,6 +17,10 @@ def _make_load(original: Function) -> Function:
 
 def install(module: Any) -> None:
     time_calls(module, "open", _DECODE, measure=lambda image, *_: _core.pack_size(*image.size))
+
+
+def await_decoders() -> None:
+    """Before Pillow is imported, since it may be one of these modules that imports PIL.Image."""
     when_imported("PIL.ImageFile", _FEATURE, lambda m: replace(m.ImageFile, "load", _make_load))
     # These formats decode outside ImageFile.load.
     for plugin in ("WebP", "Avif", "Tiff"):
