@@ -54,7 +54,7 @@ struct Scheduler::Shared {
   void make_samples() {
     ::pthread_setname_np(::pthread_self(), "feedline-make");
     for (Lock lock(mutex); wait(lock, to_make, [&] { return board.can_make(); });) {
-      Task task = board.to_make().value_or(Task{});
+      const Task task = board.to_make().value_or(Task{});
       wake();
       if (profile) Profile::begin(task);
       lock.unlock();
