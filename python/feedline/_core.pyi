@@ -249,6 +249,8 @@ class Kind(enum.Enum):
 
     DEATH = 32
 
+    ASSEMBLE = 38
+
 NO_GRAD: int = 1
 
 EXHAUSTED: int = 2
@@ -390,6 +392,24 @@ class Queue:
     @property
     def hand_over_s(self) -> Histogram: ...
 
+class Pool:
+    @property
+    def threads(self) -> int: ...
+    @property
+    def work_s(self) -> float: ...
+    @property
+    def cpu_s(self) -> float: ...
+    @property
+    def busy_s(self) -> float: ...
+    @property
+    def held_up_s(self) -> float: ...
+
+class Crew:
+    @property
+    def pools(self) -> list[Pool]: ...
+    @property
+    def starved_s(self) -> float: ...
+
 class WorkerMetrics:
     @property
     def number(self) -> int | None: ...
@@ -409,6 +429,8 @@ class LoaderMetrics:
     def queue(self) -> Queue: ...
     @property
     def workers(self) -> list[WorkerMetrics]: ...
+    @property
+    def crew(self) -> Crew | None: ...
 
 class Waiting:
     @property
@@ -960,7 +982,7 @@ class Field:
 
 def image_field(recipe: ImageRecipe | None, views: int, placed: bool) -> Field: ...
 def text_field(in_python: bool) -> Field: ...
-def value_field(in_python: bool, numeric: bool) -> Field: ...
+def value_field(in_python: bool) -> Field: ...
 def item_key(key: int, item: int) -> int: ...
 
 class BoundField:
@@ -970,6 +992,11 @@ class Stages:
     def __init__(
         self, schedule: Schedule, sources: Sequence[DataSource], fields: Sequence[BoundField]
     ) -> None: ...
+
+class LoaderProfile:
+    def __init__(self, loader: int, reading: int, making: int, repeats: bool) -> None: ...
+    def work_for(self, loader: int) -> None: ...
+    def deliver(self, batch: Batch, name: object) -> list[str]: ...
 
 class Limits:
     def __init__(
@@ -981,6 +1008,8 @@ class Limits:
         substitutes: int,
         always_assemble: bool,
     ) -> None: ...
+    @property
+    def prefetch_bytes(self) -> int: ...
 
 class Task:
     @property
@@ -992,7 +1021,14 @@ class Task:
 
 class Scheduler:
     def __init__(
-        self, stages: Stages, epoch: int, row: int, limits: Limits, reading: int, making: int
+        self,
+        stages: Stages,
+        epoch: int,
+        row: int,
+        limits: Limits,
+        reading: int,
+        making: int,
+        profile: LoaderProfile | None = None,
     ) -> None: ...
     def next(self) -> Batch | None: ...
     def python_task(self) -> Task | None: ...

@@ -22,7 +22,7 @@ void bind_fields(nb::module_& module) {
       .def("placed_shape", &loader::Field::placed_shape, "output"_a);
   module.def("image_field", loader::image_field, "recipe"_a.none(), "views"_a, "placed"_a);
   module.def("text_field", loader::text_field, "in_python"_a);
-  module.def("value_field", loader::value_field, "in_python"_a, "numeric"_a);
+  module.def("value_field", loader::value_field, "in_python"_a);
   module.def("item_key", loader::item_key, "key"_a, "item"_a);
   nb::class_<loader::BoundField>(module, "BoundField")
       .def(
@@ -132,6 +132,7 @@ void bind_scheduler(nb::module_& module) {
           "task"_a, "kind"_a)
       .def_prop_ro("ready_batches", [](const Scheduler& s) { return s.backlog().ready_batches; })
       .def_prop_ro("held_bytes", [](const Scheduler& s) { return s.backlog().held_bytes; })
+      .def_prop_ro("at_epoch_end", [](const Scheduler& s) { return s.backlog().at_epoch_end; })
       .def("close", &Scheduler::close, WithoutGil());
 }
 

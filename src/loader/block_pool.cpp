@@ -11,8 +11,9 @@ namespace {
 
 // Enough for a trainer that lets go of an accumulation window at once.
 constexpr size_t kMostIdleBlocks = 8;
-// A trainer lets go of its last batch just after it has taken the next, which is also when a new one
-// is begun. Waiting for that moment saves a block: one is the trainer's, and two are prefetched.
+// A trainer lets go of its last batch just after it has taken the next, which is also when a new
+// one is begun. Waiting for that moment saves a block: one is the trainer's, and two are
+// prefetched.
 constexpr size_t kUsualBlocks = 3;
 constexpr size_t kLeastBytesToWaitFor = size_t{4} << 20;
 constexpr std::chrono::milliseconds kReturnTime{5};

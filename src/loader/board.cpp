@@ -102,7 +102,7 @@ std::optional<Task> Board::pop(std::set<Task>& tasks) {
 }
 
 std::optional<Task> Board::to_python() {
-  return to_assemble_.empty() ? pop(to_python_) : take_first(to_assemble_);
+  return pop(can_start(to_assemble_) ? to_assemble_ : to_python_);
 }
 
 void Board::account(const Task& task, size_t encoded_bytes, size_t made_bytes) {
@@ -129,6 +129,10 @@ void Board::made(const Task& task) {
 
 void Board::done_in_python(const Task& task, size_t bytes) {
   if (task.slot == Task::kWholeBatch) {
+    // The assembled batch takes the samples' place, or is made of their memory.
+    const size_t growth = bytes - std::min(bytes, task.batch->held_bytes);
+    task.batch->held_bytes += growth;
+    made_bytes_ += growth;
     task.batch->ready = true;
     return;
   }

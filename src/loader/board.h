@@ -61,9 +61,10 @@ class Board {
   [[nodiscard]] bool can_read() const;
   [[nodiscard]] bool can_make() const { return can_start(to_make_); }
   [[nodiscard]] bool can_run_python() const {
-    return !to_assemble_.empty() || can_start(to_python_);
+    return can_start(to_assemble_) || can_start(to_python_);
   }
   [[nodiscard]] bool can_deliver() const { return !open_.empty() && open_.front()->ready; }
+  [[nodiscard]] bool at_epoch_end() const { return can_deliver() && open_.front()->slots.empty(); }
   [[nodiscard]] size_t waiting_to_be_made() const { return to_make_.size(); }
   [[nodiscard]] size_t ready_batches() const;
   [[nodiscard]] size_t held_bytes() const { return made_bytes_ + encoded_bytes_; }
@@ -89,7 +90,6 @@ class Board {
   std::set<Task> retries_;
   std::set<Task> to_make_;
   std::set<Task> to_python_;
-  // These add no memory for long, so no limit holds them back.
   std::set<Task> to_assemble_;
   size_t in_flight_ = 0;
   size_t encoded_bytes_ = 0;

@@ -170,7 +170,7 @@ const Stages& Scheduler::stages() const {
 
 Backlog Scheduler::backlog() const {
   const Lock lock(shared_->mutex);
-  return {shared_->board.ready_batches(), shared_->board.held_bytes()};
+  return {shared_->board.ready_batches(), shared_->board.held_bytes(), shared_->board.at_epoch_end()};
 }
 
 bool Scheduler::closed() const {

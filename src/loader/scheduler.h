@@ -23,6 +23,8 @@ struct Threads {
 struct Backlog {
   size_t ready_batches = 0;
   size_t held_bytes = 0;
+  // The mark between two epochs comes next.
+  bool at_epoch_end = false;
 };
 
 // Loads batches from a cursor on, epoch after epoch. Its own threads read samples and make them,

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/geometry.h"
 #include "base/random.h"
 
 namespace feedline::loader {
@@ -28,19 +27,6 @@ std::optional<Failure> failure_of(order::SampleId sample, const Work& work) {
     return Failure{Failure::Kind::kInternal, sample,
                    std::string(error.what()) + ". This is a fault in Feedline"};
   }
-}
-
-// At how many places this rank reads a part in turn.
-uint64_t places_in(const order::Part& part, const order::Schedule& schedule, bool is_mixture) {
-  if (!part.lanes) return 1;
-  // The lanes are the rank's own only if its slots fall on the same columns in every batch.
-  const order::Split& split = schedule.split();
-  const bool own = !is_mixture && schedule.batching().kind == order::Batching::Kind::kPlain &&
-                   part.lanes->columns % split.global_batch_size() == 0 &&
-                   part.lanes->count >= part.lanes->columns / split.batch_size;
-  const uint64_t rounds = part.lanes->columns / split.global_batch_size();
-  const uint64_t count = part.lanes->count;
-  return own ? std::min(count, divide_up(count, split.world_size) + rounds) : count;
 }
 
 }  // namespace
@@ -70,7 +56,7 @@ Stages::Stages(std::shared_ptr<const order::Schedule> schedule,
       throw BadData("The data has changed since the loader was made. Make it again");
     }
     readers_.push_back(
-        sources[part]->select(columns, places_in(parts[part], *schedule_, parts.size() > 1)));
+        sources[part]->select(columns, schedule_->places(part, sources[part]->locality())));
   }
 }
 
@@ -102,6 +88,11 @@ std::shared_ptr<Batch> Stages::open(const order::Share& share) const {
 std::optional<Failure> Stages::read(Slot& slot) const {
   return failure_of(slot.sample, [&] {
     const order::Batching& batching = schedule_->batching();
+    if (batching.unmeasured(slot.sample)) {
+      throw BadData(
+          "it failed when the samples were measured for batching. Once it is mended, a loader "
+          "with on_error=\"raise\" measures them again");
+    }
     if (batching.too_long(slot.sample)) {
       throw BadData("it has " + std::to_string(batching.measure(slot.sample)) +
                     " tokens, which is past the budget of " + std::to_string(batching.budget) +

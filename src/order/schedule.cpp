@@ -52,8 +52,20 @@ bool Schedule::may_pad_from(Cursor cursor) const {
   return last > 0 && last < split_.world_size;
 }
 
+uint64_t Schedule::places(size_t part, const dataset::Locality& locality) const {
+  const std::optional<Lanes>& lanes = order_.parts()[part].lanes;
+  if (!lanes) return 1;
+  const uint64_t batch_size = split_.global_batch_size();
+  const uint64_t own = divide_up(lanes->count, split_.world_size) + (lanes->columns / batch_size);
+  // Lanes are a rank's own only if its slots fall on the same columns in every batch.
+  const bool wander =
+      order_.parts().size() > 1 || batching_->kind != kPlain || lanes->columns % batch_size != 0;
+  return std::min(lanes->count, wander ? std::max(2 * own, affordable_lanes(locality)) : own);
+}
+
 template <typename Test>
-std::optional<SampleId> Schedule::search(uint32_t first_part, uint64_t key, const Test& test) const {
+std::optional<SampleId> Schedule::search(uint32_t first_part, uint64_t key,
+                                         const Test& test) const {
   const std::vector<Part>& parts = order_.parts();
   for (size_t turn = 0; turn < parts.size(); ++turn) {
     const auto part = static_cast<uint32_t>((first_part + turn) % parts.size());

@@ -52,7 +52,10 @@ class Schedule {
   [[nodiscard]] uint64_t batches_from(Cursor cursor) const;
   // Whether any rank could get padding before the end of the epoch.
   [[nodiscard]] bool may_pad_from(Cursor cursor) const;
-  // What takes the place of a sample that failed, if possible from its source. Attempts count from 1.
+  // At how many places this rank reads a part in turn.
+  [[nodiscard]] uint64_t places(size_t part, const dataset::Locality& locality) const;
+  // What takes the place of a sample that failed, if possible from its source. Attempts count
+  // from 1.
   [[nodiscard]] SampleId substitute(const Entry& entry, uint32_t attempt) const;
 
   // The shares from a cursor on, through epoch after epoch. The schedule must outlive it.

@@ -31,6 +31,11 @@ uint64_t along_lanes(uint64_t position, uint64_t samples, const Lanes& lanes) {
 
 }  // namespace
 
+uint64_t affordable_lanes(const dataset::Locality& locality) {
+  return std::clamp<uint64_t>(kLaneBytes / std::max<uint64_t>(locality.place_bytes, 1), 1,
+                              kWantedLanes);
+}
+
 Lanes choose_lanes(uint64_t samples, const dataset::Locality& locality,
                    uint64_t global_batch_size) {
   const uint64_t affordable = samples <= kFullyShuffledSamples ? 1 : samples / kLeastRuns;
@@ -38,10 +43,12 @@ Lanes choose_lanes(uint64_t samples, const dataset::Locality& locality,
   if (run <= 1) return {};
 
   const uint64_t place_bytes = std::max<uint64_t>(locality.place_bytes, 1);
-  const uint64_t least = std::clamp<uint64_t>(kLaneBytes / place_bytes, 1, kWantedLanes);
+  const uint64_t least = affordable_lanes(locality);
   const uint64_t columns = round_up(least, global_batch_size);
   const uint64_t count = std::max(least, columns * kLaneBytesPerSlot / place_bytes);
-  return {run, columns, std::min(count, columns)};
+  // Where a seek is costly, each lane must be long enough to repay its first.
+  const uint64_t most = locality.least_run > 1 ? divide_up(samples, 2 * locality.least_run) : columns;
+  return {run, columns, std::min({count, columns, most})};
 }
 
 uint64_t shuffled(uint64_t position, uint64_t samples, const Lanes& lanes, uint64_t key) {

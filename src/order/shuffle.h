@@ -16,6 +16,9 @@ struct Lanes {
   uint64_t count = 1;  // From 1 to `columns`.
 };
 
+// How many a rank can always hold the memory of.
+uint64_t affordable_lanes(const dataset::Locality& locality);
+
 // Loader states store the result, so this may change from release to release.
 Lanes choose_lanes(uint64_t samples, const dataset::Locality& locality, uint64_t global_batch_size);
 

@@ -1,6 +1,8 @@
+import collections
 import io
 import json
 import random
+import time
 
 import numpy as np
 import pytest
@@ -180,6 +182,37 @@ def test_a_hugging_face_tokenizer_pads_as_it_does_itself(source):
         assert plain(first(source, 9, text=field)["text"]) == dict(expected)
 
 
+def test_callables_that_share_a_tokenizer_take_turns(source):
+    from tokenizers import Tokenizer, models
+
+    holder = type("Holder", (), {})()
+    holder._tokenizer, inside = Tokenizer(models.WordLevel({})), []
+
+    def call(text):
+        inside.append(holder)
+        time.sleep(0.001)
+        count = len(inside)
+        inside.pop()
+        return [count]
+
+    batch = first(source, 9, short=fl.Text("txt", call), long=fl.Text("txt", lambda t: call(t)))
+    assert batch["short"].tolist() == batch["long"].tolist() == [[1]] * 9
+
+
+def test_a_transforms_lists_stay_with_their_samples_and_its_tuples_are_joined(source):
+    pair = collections.namedtuple("Pair", "number word")
+    batch = first(
+        source,
+        2,
+        lists=fl.Value("cls", lambda n: [n, 5]),
+        pairs=fl.Value("cls", lambda n: pair(n, "a")),
+        ids=fl.Text("txt", lambda text: tuple(np.arange(2))),
+    )
+    assert batch["lists"] == [[0, 5], [1, 5]]
+    assert (batch["pairs"].number.tolist(), batch["pairs"].word) == ([0, 1], ["a", "a"])
+    assert batch["ids"].tolist() == [[0, 1], [0, 1]]
+
+
 def test_collate_gets_the_samples_and_draws_repeatably(source):
     def collate(samples):
         return random.random(), samples
@@ -190,6 +223,8 @@ def test_collate_gets_the_samples_and_draws_repeatably(source):
     assert first(source, 2, collate=collate, **fields)[0] == draw
     with pytest.raises(ZeroDivisionError):
         first(source, collate=lambda samples: 1 / 0, **fields)
+    with pytest.raises(fl.Error, match="StopIteration"):
+        first(source, collate=lambda samples: next(iter([])), **fields)
 
 
 def test_tensors_move_to_the_device(source):

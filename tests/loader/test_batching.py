@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -6,6 +7,7 @@ from torchvision import transforms as T
 import corpus
 import feedline as fl
 from corpus import joined, numbers, plain
+from feedline import _core
 
 PATCHES = T.Compose([fl.PatchBudget(6, patch_size=8), T.ToTensor()])
 FIELDS = {
@@ -125,24 +127,30 @@ def test_columns_of_lengths_and_sizes_save_the_measuring(tmp_path):
         list(loader(source, 2, fl.Group("image", sizes=("one", "one")), fields))
 
 
+def _probed(count):
+    order = _core.Order([_core.OrderPart(count, 1024, _core.Lanes(64, 1, 1))], 0)
+    return [index for _, index in order.samples(0, 0, 1024)]
+
+
 def test_measures_are_kept_and_dropped_when_they_prove_stale(tmp_path):
     source = corpus.rows(tmp_path, [{"n": n} for n in range(1500)])
     calls = []
 
-    def make(longer_from):
+    def make(longer):
         def tokens(n):
             calls.append(n)
-            return [1] * (3 if n >= longer_from else 2)
+            return [1] * (3 if n == longer else 2)
 
         return loader(source, 8, fl.Pack(8, "n"), {"n": fl.Value("n", tokens)})
 
-    assert len(make(1500)) == 47
+    assert len(make(None)) == 47
     calls.clear()
-    assert len(make(1500)) == 47
-    assert 1400 not in calls[: calls.index(1023)] and len(calls) < 1500 + 1024
+    assert len(make(None)) == 47
+    assert len(calls) < 1500 + 1024
+    unprobed = min(set(range(1500)) - set(_probed(1500)))
     with pytest.raises(fl.Error, match="not as they were measured"):
-        list(make(1200))
-    assert sum(len(batch["n_lengths"]) for batch in make(1200)) == 1500
+        list(make(unprobed))
+    assert sum(len(batch["n_lengths"]) for batch in make(unprobed)) == 1500
 
 
 def test_broken_and_overlong_samples_follow_on_error(tmp_path):
@@ -158,3 +166,35 @@ def test_broken_and_overlong_samples_follow_on_error(tmp_path):
     packed = loader(source, 2, fl.Pack(10, "text"), fields, on_error="skip")
     assert set(range(30)) - set(numbers(packed)) == {3, 14, 25}
     assert len(packed.failures) == 3
+
+
+def test_a_bad_sample_with_no_equal_still_gets_a_substitute(tmp_path):
+    source = corpus.rows(tmp_path, [{"n": n, "size": 1 if n == 3 else 2} for n in range(9)])
+    fields = {"number": fl.Value("n", lambda n: n + 0 // (n - 3)), "size": fl.Value("size")}
+    fields["ids"] = fl.Value("size", lambda size: [7] * size)
+    for batching in fl.Group("size"), fl.Pack(4, "ids"):
+        found = numbers(loader(source, 2, batching, fields, on_error="skip"))
+        assert len(found) == 9 and set(found) == set(range(9)) - {3}
+
+
+def test_groups_of_values_are_checked_too(tmp_path):
+    source = corpus.rows(tmp_path, [{"n": n} for n in range(8)])
+    divisor = [4]
+    each = loader(source, 4, fl.Group("n"), {"n": fl.Value("n", lambda n: n // divisor[0])})
+    assert len(each) == 2
+    divisor[0] = 2
+    with pytest.raises(fl.Error, match="one group holds"):
+        list(each)
+
+
+def test_stopping_at_another_epochs_length_is_warned_of(tmp_path):
+    source = corpus.rows(tmp_path, [{"n": [1] * n} for n in (1, 4) * 4])
+    each = loader(fl.mix([source], samples=4), 1, fl.Pack(4, "n"), {"n": fl.Value("n")})
+    lengths = []
+    for epoch in range(8):
+        each.set_epoch(epoch)
+        lengths.append(len(each))
+    each.set_epoch(lengths.index(max(lengths)))
+    assert len(list(itertools.islice(each, min(lengths)))) < max(lengths)
+    with pytest.warns(UserWarning, match="left batches out"):
+        iter(each)

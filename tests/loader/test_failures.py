@@ -37,6 +37,8 @@ def test_a_missing_file_or_column_is_named(tmp_path, source):
         (("0.json", b"[" * 100_000), fl.Value("json"), "JSON is malformed"),
         (("0.json", b"null"), fl.Text("json"), "null"),
         (("0.cls", b"cat"), fl.Value("cls", dtype=torch.int64), "'cat', which makes no tensor"),
+        (("0.cls", b"1.7"), fl.Value("cls", dtype=torch.int64), "1.7, which makes no tensor"),
+        (("0.cls", b"-1"), fl.Value("cls", dtype=torch.uint8), "no tensor of torch.uint8"),
         (("0.npy", b"\x93NUMPY"), fl.Value("npy"), "no plain NumPy array"),
         (("0.txt", b"a b"), fl.Text("txt", corpus.tokenize, pad=0, pad_to=1), "past pad_to=1"),
     ],

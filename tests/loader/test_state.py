@@ -3,6 +3,7 @@ import pickle
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 
 import pytest
@@ -13,6 +14,7 @@ import commands
 import corpus
 import feedline as fl
 from corpus import joined, loader, numbers, plain
+from feedline.loader.ranks import Place
 
 
 @pytest.fixture(scope="module")
@@ -168,3 +170,24 @@ def test_a_torchrun_job_is_killed_on_two_ranks_and_resumed_on_one_and_four(
         steps, after, _ = run(ranks)
         assert steps == list(range(3, 14))
         assert joined(map(torch.load, paths) for paths in after) == expected[3:]
+
+
+def test_an_interrupt_between_taking_and_counting_a_batch_loses_nothing(source):
+    def interrupt(frame, event, argument):
+        if event == "return" and frame.f_code.co_name == "take":
+            raise KeyboardInterrupt
+
+    expected = numbers(loader(source))
+    batches = iter(each := loader(source))
+    next(batches)
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(interrupt)
+        next(batches)
+    assert numbers(resumed(each, each.state_dict())) == expected[6:]
+
+
+def test_a_state_that_is_saved_after_the_process_group_has_gone_is_still_right(source, monkeypatch):
+    monkeypatch.setattr("feedline.loader.ranks.of_process_group", lambda: Place(1, 3))
+    during = state_after(each := loader(source), 1)
+    monkeypatch.undo()
+    assert each.state_dict() == during and during["global_batch_size"] == 18

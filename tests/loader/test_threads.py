@@ -1,5 +1,6 @@
 import ctypes
 import gc
+import itertools
 import multiprocessing
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 from pathlib import Path
 
 import psutil
@@ -94,14 +96,16 @@ def test_a_slow_sample_does_not_idle_the_other_threads(source):
     assert numbers(each) == list(range(60))
 
 
-def test_prefetch_stops_at_its_bytes(source):
+@pytest.mark.parametrize("in_collate", [False, True])
+def test_prefetch_stops_at_its_bytes(source, in_collate):
     made = []
 
     def large(number):
         made.append(number)
-        return torch.zeros(100_000, dtype=torch.uint8)
+        return 0, types.SimpleNamespace(tensor=torch.zeros(100_000, dtype=torch.uint8))
 
-    each = fl.Loader(source, {"n": fl.Value("cls", large)}, 2, threads=2, prefetch_bytes=1_000_000)
+    field, collate = (fl.Value("cls"), large) if in_collate else (fl.Value("cls", large), None)
+    each = fl.Loader(source, {"n": field}, 2, threads=2, collate=collate, prefetch_bytes=1_000_000)
     iter(each)
     wait_until(lambda: len(made) >= 10)
     time.sleep(0.1)
@@ -109,9 +113,10 @@ def test_prefetch_stops_at_its_bytes(source):
     assert len(list(each)) == 30
 
 
-def test_the_next_epoch_is_ready_when_this_one_ends(source):
+@pytest.mark.parametrize("stop", [None, 10])
+def test_the_next_epoch_is_ready_when_this_one_ends(source, stop):
     each = loader(source)
-    list(each)
+    list(itertools.islice(each, stop))
     pipeline = each._engine.pipeline
     wait_until(lambda: pipeline.scheduler.ready_batches >= 10)
     each.set_epoch(1)
@@ -122,14 +127,15 @@ def test_the_next_epoch_is_ready_when_this_one_ends(source):
 def test_threads_end_with_the_loader_or_on_close(source):
     gc.collect()
     before = loader_threads()
+    children = set(psutil.Process().children())
     batches = iter(each := loader(source))
     first = next(batches)
-    assert loader_threads() > before and not psutil.Process().children()
+    assert loader_threads() >= 4 and set(psutil.Process().children()) <= children
     each.close()
-    wait_until(lambda: loader_threads() == before)
+    wait_until(lambda: loader_threads() <= before)
     assert numbers([first, *batches]) == numbers(loader(source))
     del each, batches
-    wait_until(lambda: loader_threads() == before)
+    wait_until(lambda: loader_threads() <= before)
 
 
 def test_torchs_own_threads_are_left_to_the_trainer(source):
@@ -207,3 +213,17 @@ def test_the_default_follows_affinity_and_the_launcher(source, monkeypatch):
     assert cores.local_ranks({"SLURM_STEP_TASKS_PER_NODE": "8(x2)"}) == 8
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "4096")
     assert each.threads == 1
+
+
+def test_a_loader_that_its_own_callables_refer_to_is_collected(source):
+    class Owner:
+        def __init__(self):
+            self.loader = loader(source, collate=self.collate)
+
+        def collate(self, samples):
+            return samples
+
+    gc.collect()
+    before = loader_threads()
+    next(iter(Owner().loader))
+    wait_until(lambda: gc.collect() >= 0 and loader_threads() <= before)

@@ -73,8 +73,8 @@ def _noting_lengths(make: Function) -> Function:
 
 def hook_makers(module: Any) -> None:
     def time_transform(maker: Any) -> None:
-        if (transform := maker._spec.transform) is not None:
-            maker._transformed = _timed_step(maker._transformed, transform)
+        if (transform := maker._transform) is not None:
+            maker._transform = _timed_step(transform, transform)
             if isinstance(maker._spec, module.Text):
                 maker.make = _noting_lengths(maker.make)
 

@@ -1,6 +1,7 @@
 """What a loader has compiled and started. It is never pickled, and can all be made again."""
 
 import contextlib
+import functools
 import itertools
 import warnings
 from collections.abc import Mapping
@@ -16,9 +17,10 @@ from feedline.loader.capacity import capacity
 from feedline.loader.cores import default_threads
 from feedline.loader.failures import Failures, public_errors
 from feedline.loader.fields import Field, Image
+from feedline.loader.interruption import interruptibly
 from feedline.loader.layout import Layout
 from feedline.loader.measures import Measured
-from feedline.loader.pipeline import Cursor, Pipeline
+from feedline.loader.pipeline import Cursor, Made, Pipeline
 from feedline.loader.seeded import unseedable
 from feedline.loader.sources.mixture import Mixture
 
@@ -58,6 +60,10 @@ class Engine:
         self._measured: Measured | None = None
         self._running: tuple[Route, Pipeline] | None = None
         self._last_length: tuple[Route, int, int] | None = None
+        # Where a pass would end that goes by one of the lengths that have been told.
+        self._told_rows: set[int] = set()
+        # False from the taking of a batch until it is counted. An interrupt there may have lost it.
+        self.is_settled = True
         # A missing column is an error now, and not at the first batch.
         self._stages(self._schedule(Route(0, (), 0, 1), _core.Batching()))
 
@@ -90,13 +96,21 @@ class Engine:
     def batches_in(self, route: Route, epoch: int) -> int:
         # Under grouping or packing, counting walks the whole epoch.
         if self._last_length is None or self._last_length[:2] != (route, epoch):
-            self._last_length = route, epoch, self._schedule(route).batches_from(epoch, 0)
+            count = functools.partial(self._schedule(route).batches_from, epoch, 0)
+            batches = interruptibly(count) if self._settings.batching else count()
+            self._last_length = route, epoch, batches
+        if self._settings.batching is not None:
+            self._told_rows.add(self._last_length[2] * self._settings.batch_size * route.world_size)
         return self._last_length[2]
 
     def start(self, route: Route, cursor: Cursor) -> None:
         """Keeps what has been prefetched, if that is what comes next."""
-        if self.is_running(route) and self.pipeline.cursor == cursor:
-            return
+        if self.is_running(route):
+            # Frameworks stop at len(loader), and never ask for the epoch's end.
+            if cursor == (self.pipeline.cursor.epoch + 1, 0):
+                self._end_epoch()
+            if self.pipeline.cursor == cursor:
+                return
         self.close()
         settings, schedule = self._settings, self._schedule(route)
 
@@ -116,9 +130,21 @@ class Engine:
         stages = self._stages(schedule)
         with public_errors():
             self._running = route, Pipeline(stages, self.layout.makers, assemble, room, cursor)
+        self.is_settled = True
+
+    def _end_epoch(self) -> None:
+        if self.pipeline.scheduler.at_epoch_end:
+            self.pipeline.take()
+        elif self.pipeline.cursor.row in self._told_rows:
+            warnings.warn(
+                "A pass over the loader stopped at the len() of another epoch, and left batches "
+                "out. With batching, epochs differ in length: iterate to the end of each.",
+                stacklevel=4,
+            )
 
     def is_running(self, route: Route) -> bool:
-        return self._running is not None and self._running[0] == route and self.pipeline.usable
+        same = self._running is not None and self._running[0] == route
+        return same and self.is_settled and self.pipeline.usable
 
     @property
     def pipeline(self) -> Pipeline:
@@ -127,13 +153,21 @@ class Engine:
 
     def take(self) -> tuple[_core.Batch, Any]:
         """A batch with no samples marks the end of an epoch."""
-        pipeline = self.pipeline
-        batch, made = pipeline.take()
+        self.is_settled = False
+        batch, made = self.pipeline.take()
         if not batch.size:
             return batch, None
+        try:
+            return batch, self._result(batch, made)
+        except Exception as error:
+            # The pass may go on behind a batch that has failed.
+            self.is_settled = isinstance(error, Error) or error is made.assembly_error
+            raise
+
+    def _result(self, batch: _core.Batch, made: Made) -> Any:
         self.failures.check(batch, made)
         try:
-            return batch, pipeline.result(batch, made)
+            return self.pipeline.result(batch, made)
         except StaleMeasures as error:
             self._measures().forget()
             raise Error(
@@ -165,7 +199,9 @@ class Engine:
     def _measures(self) -> Measured:
         settings = self._settings
         if self._measured is None:
-            self._measured = Measured(settings.mixture.sources, self.layout, self.threads, settings.skip)
+            self._measured = Measured(
+                settings.mixture.sources, self.layout, self.threads, settings.skip
+            )
         return self._measured
 
     def _schedule(self, route: Route, batching: _core.Batching | None = None) -> _core.Schedule:

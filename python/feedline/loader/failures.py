@@ -49,7 +49,10 @@ class _Fault:
     def error(self, preface: str = "") -> BaseException:
         if self.origin is not None and not isinstance(self.origin, Exception):
             return self.origin
-        error = self.kind(f"{preface}Cannot load {self.sample}: {_sentence(self.cause)}")
+        # Where the sample is its file, the cause has named it already.
+        named = self.cause.startswith("Cannot ") and f" {self.sample}:" in self.cause
+        opening = "" if named else f"Cannot load {self.sample}: "
+        error = self.kind(f"{preface}{opening}{_sentence(self.cause)}")
         error.__cause__ = self.origin
         return error
 

@@ -1,6 +1,5 @@
 """The loader's public class."""
 
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -99,6 +98,8 @@ class Loader:
         self._progress = Progress()
         # A state's own lanes keep its order, also for another size of global batch.
         self._saved_lanes: tuple[state.Lanes, ...] | None = None
+        # Of the batches so far. The process group may be gone by the time that they are saved.
+        self._travelled: Route | None = None
         self._start_engine()
         self._engine.warn_of_unseedable()
 
@@ -106,7 +107,6 @@ class Loader:
         self._engine = Engine(self._settings)
         # Stands for the latest pass, so that an iterator can tell that it has been replaced.
         self._pass = object()
-        weakref.finalize(self, self._engine.close)
 
     @property
     def batch_size(self) -> int:
@@ -178,7 +178,7 @@ class Loader:
         saved, here = state.from_dict(state_dict), self._state()
         names = [source.name for source in self._settings.mixture.sources]
         state.check_continues(saved, here, names)
-        self._seed, self._saved_lanes = saved.seed, saved.lanes
+        self._seed, self._saved_lanes, self._travelled = saved.seed, saved.lanes, None
         self._progress = Progress(saved.cursor, resumed=True)
 
     def explain(self) -> Explanation:
@@ -212,7 +212,7 @@ class Loader:
         return Route(self._seed, lanes, rank, world_size)
 
     def _state(self) -> state.State:
-        route = self._route()
+        route = self._travelled or self._route()
         return state.State(
             self._engine.course(),
             self._progress.to_save(),
@@ -252,6 +252,7 @@ class _Pass:
         if batch.size and loader._device is not None:
             result = devices.moved(result, loader._device)
         self._progress.cursor, self._progress.resumed = engine.pipeline.cursor, False
+        loader._travelled, engine.is_settled = self._route, True
         if not batch.size:
             self._ended = True
             raise StopIteration

@@ -1,12 +1,9 @@
 """A field's two halves: the native one, and what is left for Python to do to each sample."""
 
 import abc
-import contextlib
 import io
-import itertools
 import json
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -105,16 +102,16 @@ class DataMaker(Maker):
         self._spec, self._last_step = spec, last_step
         self._dtype = spec.dtype if isinstance(spec, Value) else None
         self._wants_tensor = self._dtype is not None or spec.pad is not None
-        self._guard = Guard(spec.transform)
+        self._transform, self._guard = spec.transform, Guard(spec.transform)
         in_python = self._wants_tensor or spec.transform is not None or last_step is not None
         field = (_core.text_field if isinstance(spec, Text) else _core.value_field)(in_python)
         super().__init__(spec.column, False, field, [name])
 
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
         value = _decoded(given)
-        if self._spec.transform is not None:
+        if self._transform is not None:
             with self._guard.held(), seeded(keys[0]):
-                value = self._spec.transform(value)
+                value = self._transform(value)
             if isinstance(self._spec, Text) and isinstance(given, str):
                 value = _without_batch_axis(value)
         value = self._tensor(value) if self._wants_tensor else value

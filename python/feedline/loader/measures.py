@@ -133,7 +133,8 @@ class Measured:
         if self._ruler.budget is not None:
             # The shortest get the room of the next ones, so that each has a possible substitute.
             place = min(max(len(known) // 100, 1), len(known) - 1)
-            np.maximum(measures, min(np.partition(known, place)[place], self._ruler.budget), measures)
+            least = min(np.partition(known, place)[place], self._ruler.budget)
+            np.maximum(measures, least, out=measures)
         # These keep a place, with a common measure, which a substitute will take.
         measures[failed] = _UNMEASURED | int(np.quantile(known, 0.5, method="lower"))
         return measures

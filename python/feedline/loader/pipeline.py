@@ -3,7 +3,9 @@
 import atexit
 import contextlib
 import ctypes
+import functools
 import os
+import sys
 import threading
 import time
 import weakref
@@ -14,10 +16,13 @@ from typing import Any, NamedTuple
 import torch
 
 from feedline import _core
+from feedline.loader.footprint import bytes_in
+from feedline.loader.interruption import interruptibly
 from feedline.loader.makers import Maker
 
-# How long closing waits for a user's callable to return.
-_CLOSING_S = 0.25
+# How long a user's callable gets to return: at a close or after Ctrl-C, and at any other exit.
+_CLOSING_S, _EXITING_S = 0.25, 5
+_THREAD_NAME = "feedline-python"
 
 
 class Cursor(NamedTuple):
@@ -48,22 +53,6 @@ class Capacity:
     limits: _core.Limits
 
 
-def _bytes_in(value: Any, depth: int = 0) -> int:
-    if isinstance(value, str | bytes):
-        return len(value)
-    if isinstance(value, Mapping) and depth < 4:
-        return sum(_bytes_in(each, depth + 1) for each in value.values())
-    if isinstance(value, list | tuple) and depth < 4 and value:
-        if isinstance(value[0], int | float):
-            return 32 * len(value)
-        return sum(_bytes_in(each, depth + 1) for each in value)
-    size = getattr(value, "nbytes", None) if not getattr(value, "is_sparse", False) else None
-    if isinstance(size, int):
-        return size
-    width, height = getattr(value, "width", None), getattr(value, "height", None)
-    return 4 * width * height if isinstance(width, int) and isinstance(height, int) else 32
-
-
 def _keep_torch_to_this_thread() -> None:
     """As in a DataLoader's worker. torch.set_num_threads would reach other threads too."""
     torch.get_num_threads()  # torch sets a thread up at its first call, and would undo this.
@@ -89,21 +78,22 @@ class Pipeline:
         self._made: dict[int, Made] = {}
         self._pid = os.getpid()
         self._closed = False
+        # What has ended a thread outside any user's callable.
+        self._fault: BaseException | None = None
         # Where the batch that comes next begins.
         self.cursor = start
         self.profile = new_profile(capacity)
-        self.scheduler = _core.Scheduler(
-            stages,
-            *start,
-            capacity.limits,
-            capacity.reading_threads,
-            capacity.threads,
-            self.profile,
-        )
-        self._threads: list[threading.Thread] = []
+        sizes = capacity.limits, capacity.reading_threads, capacity.threads
+        make = functools.partial(_core.Scheduler, stages, *start, *sizes, self.profile)
+        # Under grouping or packing, finding a place far into an epoch takes a while.
+        self.scheduler = interruptibly(make) if start.row else make()
+        # The threads do not keep this alive, or a loader whose callables refer to it would stay.
+        weakref.finalize(self, self.scheduler.close)
         _running.add(self)
+        self._threads: list[threading.Thread] = []
         for _ in range(capacity.threads):
-            thread = threading.Thread(target=self._work, name="feedline-python", daemon=True)
+            work = functools.partial(_work, self.scheduler, weakref.ref(self))
+            thread = threading.Thread(target=work, name=_THREAD_NAME, daemon=True)
             thread.start()
             self._threads.append(thread)
 
@@ -116,7 +106,7 @@ class Pipeline:
         """The next batch. One with no samples marks the end of an epoch."""
         batch = self.scheduler.next()
         if batch is None:
-            raise RuntimeError("the loader was closed while it was being iterated")
+            raise self._fault or RuntimeError("the loader was closed while it was being iterated")
         self.cursor = Cursor(batch.epoch, batch.end_row)
         return batch, self._made.pop(batch.serial, None) or Made()
 
@@ -132,32 +122,20 @@ class Pipeline:
         if not was_usable:
             return
         self.scheduler.close()
-        deadline = time.monotonic() + _CLOSING_S
-        for thread in self._threads:
-            if thread is not threading.current_thread():
-                thread.join(max(deadline - time.monotonic(), 0))
+        _join(self._threads, _CLOSING_S)
         self._made.clear()
 
-    def _work(self) -> None:
-        _keep_torch_to_this_thread()
-        while self._run(self.scheduler.python_task()):
-            pass
-
-    def _run(self, task: _core.Task | None) -> bool:
-        """A function of its own, so that a waiting thread holds on to no batch."""
-        if task is None:
-            return False
+    def _run(self, task: _core.Task) -> None:
         made = self._made.setdefault(task.batch.serial, Made())
         if task.slot is not None:
             self._make_sample(task, task.slot, made)
-            return True
+            return
         try:
             made.assembled = self._assemble(task.batch, made)
         except BaseException as error:
             made.assembly_error = error
         made.values.clear()
-        self.scheduler.done(task, 0)
-        return True
+        self.scheduler.done(task, bytes_in(made.assembled))
 
     def _make_sample(self, task: _core.Task, slot: int, made: Made) -> None:
         values, name = {}, ""
@@ -165,7 +143,7 @@ class Pipeline:
             for number, given, keys in self.scheduler.take_inputs(task):
                 name = self._makers[number].names[0]
                 values[number] = self._makers[number].make(given, keys)
-            size = sum(map(_bytes_in, values.values()))
+            size = bytes_in(values)
         except BaseException as error:
             made.errors[slot, task.attempt] = name, error
             skippable = isinstance(error, Exception) and not isinstance(error, MemoryError)
@@ -177,6 +155,25 @@ class Pipeline:
         self.scheduler.done(task, size)
 
 
+def _work(scheduler: _core.Scheduler, owner: Callable[[], Pipeline | None]) -> None:
+    _keep_torch_to_this_thread()
+    while (task := scheduler.python_task()) is not None and (pipeline := owner()) is not None:
+        try:
+            pipeline._run(task)
+        except BaseException as error:
+            pipeline._fault = error
+            scheduler.close()
+        # A waiting thread holds on to neither.
+        del task, pipeline
+
+
+def _join(threads: Sequence[threading.Thread], patience_s: float) -> None:
+    deadline = time.monotonic() + patience_s
+    for thread in threads:
+        if thread is not threading.current_thread():
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
 _running: weakref.WeakSet[Pipeline] = weakref.WeakSet()
 
 
@@ -184,4 +181,7 @@ _running: weakref.WeakSet[Pipeline] = weakref.WeakSet()
 def _close_all() -> None:
     """A thread that is inside torch when the interpreter ends would abort the process."""
     for pipeline in list(_running):
-        pipeline.close()
+        pipeline.scheduler.close()
+    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    threads = [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
+    _join(threads, _CLOSING_S if interrupted else _EXITING_S)
