@@ -137,16 +137,17 @@ void bind_opening(nb::module_& module) {
       "open_manifest",
       [](const nb::bytes& path, const nb::bytes& root, const std::vector<nb::bytes>& columns,
          std::optional<uint8_t> delimiter, std::optional<bool> quotes,
-         const std::vector<nb::bytes>& media_extensions, const nb::bytes& cache) {
+         const std::vector<nb::bytes>& media_extensions, const nb::bytes& encoding,
+         const nb::bytes& cache) {
         const dataset::ManifestOptions options{strings_of(columns), delimiter, quotes,
-                                               strings_of(media_extensions)};
+                                               strings_of(media_extensions), string_of(encoding)};
         return interruptibly([&options, path = string_of(path), root = string_of(root),
                               cache = string_of(cache)](dataset::Crew& crew) {
           return dataset::open_manifest(path, root, options, cache, crew);
         });
       },
       "path"_a, "root"_a, "columns"_a, "delimiter"_a.none(), "quotes"_a.none(),
-      "media_extensions"_a, "cache"_a);
+      "media_extensions"_a, "encoding"_a, "cache"_a);
   module.def(
       "open_webdataset",
       [](const std::vector<nb::bytes>& paths, const nb::bytes& cache) {

@@ -80,4 +80,22 @@ Cell file_cell(const std::string& location) {
   return cell;
 }
 
+Cell file_cell_from(const std::string& folder, std::string_view path, const char* advice) {
+  if (path.find('\0') != std::string_view::npos) {
+    throw BadData(
+        "The text holds a null byte, so it is not a path. Store the path of a file, or in Parquet "
+        "its content as binary");
+  }
+  if (const std::string url(trimmed(path)); io::is_url(url)) return file_cell(url);
+  if (path.starts_with('/')) return file_cell(std::string(path));
+  try {
+    return file_cell(folder + std::string(path));
+  } catch (const StorageError& error) {
+    if (path.find('\\') != std::string_view::npos)
+      advice = "Write paths with `/`, and not with `\\`";
+    if (trimmed(path) != path) advice = "Remove the spaces around the path";
+    throw StorageError(std::string(error.what()) + ". " + advice);
+  }
+}
+
 }  // namespace feedline::dataset

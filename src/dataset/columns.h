@@ -44,5 +44,8 @@ Cell text_cell(Cell::Type type, std::string_view text);
 void check_media_size(const std::string& origin, uint64_t size);
 // The content of the file at a path or URL.
 Cell file_cell(const std::string& location);
+// The same for a path that a table holds. `folder` ends in a slash. If a relative path cannot be
+// read, and shows no fault of its own, the error ends with `advice`.
+Cell file_cell_from(const std::string& folder, std::string_view path, const char* advice);
 
 }  // namespace feedline::dataset

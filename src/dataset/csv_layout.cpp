@@ -1,6 +1,8 @@
 #include "dataset/csv_layout.h"
 
 #include <algorithm>
+#include <array>
+#include <bitset>
 #include <map>
 #include <tuple>
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr size_t kSampledRecords = 200;
 constexpr size_t kMostTitleLines = 20;
+constexpr size_t kMarkedFields = 64;
 
 struct SampledRecord {
   size_t start = 0;
@@ -18,12 +21,24 @@ struct SampledRecord {
   // Up to the last field that is not empty. A spreadsheet pads its title with delimiters.
   size_t filled = 0;
   bool is_data = false;
+  // The fields that hold a media file's path, and those that read like the name of such a column.
+  std::bitset<kMarkedFields> paths{};
+  std::bitset<kMarkedFields> path_headings{};
   bool is_comment = false;
   bool follows_blank = false;
   // How the second field starts. Neither holds if it is empty or quoted.
   bool spaced = false;
   bool tight = false;
 };
+
+// Such as `image`, `file_name` or `ImgPath`.
+bool is_path_heading(std::string_view field) {
+  constexpr std::array kEndings = {"image", "img",  "photo", "picture",
+                                   "video", "file", "name",  "path"};
+  const std::string word = lower_case(trimmed(field));
+  return word.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string::npos &&
+         std::ranges::any_of(kEndings, [&](const char* each) { return word.ends_with(each); });
+}
 
 std::vector<SampledRecord> sample_records(std::string_view head, size_t at, CsvDialect dialect,
                                           const ManifestOptions& options) {
@@ -43,7 +58,11 @@ std::vector<SampledRecord> sample_records(std::string_view head, size_t at, CsvD
       for (size_t place = 0; place < record.fields.size(); ++place) {
         const CsvField& field = record.fields[place];
         if (!trimmed(field.raw).empty()) each.filled = place + 1;
-        each.is_data = each.is_data || names_media(field.raw, options);
+        const bool is_path = names_media(field.raw, options);
+        each.is_data = each.is_data || is_path;
+        if (place >= kMarkedFields) continue;
+        each.paths[place] = is_path;
+        each.path_headings[place] = is_path_heading(field.raw);
       }
     }
     follows_blank = record.is_blank();
@@ -85,10 +104,14 @@ size_t header_place(const std::vector<SampledRecord>& records) {
     return place == end ? 0 : place;
   }
   // A title can have the table's width by chance. A `#` or a blank row then sets it apart from the
-  // line above the data.
+  // line above the data, or only that line names the column of paths.
   if (first_data < records.size() && first_data == end && place + 1 < end && fits(end - 1)) {
     const bool set_apart = records[end - 1].follows_blank && !records[end].follows_blank;
-    if (set_apart || records[end - 2].is_comment) return end - 1;
+    const auto heads_paths = [&](size_t at) {
+      return (records[at].path_headings & records[end].paths).any();
+    };
+    if (set_apart || records[end - 2].is_comment || (heads_paths(end - 1) && !heads_paths(place)))
+      return end - 1;
   }
   return place;
 }

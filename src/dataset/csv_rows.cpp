@@ -11,10 +11,9 @@ namespace {
 
 void check_encoding(const std::string& file, std::string_view row, uint64_t line) {
   if (is_utf8(row) && row.find('\0') == std::string_view::npos) return;
-  throw BadData(file + ", line " + std::to_string(line) +
-                (is_utf8(row) ? ": the text holds a null byte. The file may be damaged"
-                              : ": the text is not UTF-8. Save the file as UTF-8, or if it is "
-                                "Windows-1252, convert it with `iconv -f cp1252 -t utf-8`"));
+  throw BadData(
+      file + ", line " + std::to_string(line) +
+      (is_utf8(row) ? ": the text holds a null byte. The file may be damaged" : kNotUtf8));
 }
 
 class CsvScanner {

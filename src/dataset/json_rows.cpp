@@ -49,7 +49,8 @@ class JsonScanner {
     throw BadData(
         place + ": the object holds " +
         (tables.empty() ? "no array of objects" : "several arrays of objects: " + listed(tables)) +
-        ". Write one array with an object for each sample, or JSON Lines");
+        ". Write one array with an object for each sample, or JSON Lines. In pandas, that is "
+        "orient=\"records\"");
   }
 
   void read_items(bool are_rows) {
@@ -120,6 +121,17 @@ void read_json_lines(ManifestText& text, RowWriter& rows) {
   }
 }
 
+// As a table that is stored by column does, such as pandas' default.
+bool holds_only_containers(std::string_view object) {
+  try {
+    return std::ranges::all_of(json_members(object), [](const JsonMember& member) {
+      return member.value.starts_with('[') || member.value.starts_with('{');
+    });
+  } catch (const BadData&) {
+    return false;
+  }
+}
+
 // Whether the text starts with an object on one line, and has another line after it.
 bool starts_as_json_lines(ManifestText& text) {
   constexpr size_t kMostFirstLineBytes = size_t{16} << 20;
@@ -134,7 +146,7 @@ bool starts_as_json_lines(ManifestText& text) {
       for (size_t at = 0; (at = whole.find('[', at)) != std::string_view::npos;) {
         if (trimmed(whole.substr(++at)).starts_with('{')) return false;
       }
-      return true;
+      return !holds_only_containers(whole);
     }
   }
 }
@@ -153,7 +165,7 @@ ManifestRoot index_json(ManifestText& text, bool expects_lines, IndexBuild& buil
         const auto place = [&] { return text.name() + ", line " + std::to_string(line); };
         // A wrong encoding is a fault of the whole file, and skipping its rows would bias the data.
         if (!is_utf8(row) && json_value_size(row)) {
-          throw BadData(place() + ": the text is not UTF-8. Save the file as UTF-8");
+          throw BadData(place() + kNotUtf8);
         }
         try {
           for (const JsonMember& member : json_members(row)) note_column(member.name, names);

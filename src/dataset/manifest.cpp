@@ -87,6 +87,7 @@ std::vector<std::string> manifest_key(const std::string& path, const ManifestOpt
   std::vector<std::string> key = options.columns;
   key.push_back(options.delimiter ? std::string{*options.delimiter} : "");
   key.push_back(options.quotes ? std::to_string(static_cast<int>(*options.quotes)) : "");
+  key.push_back(options.encoding);
   key.push_back(path);
   key.insert(key.end(), options.media_extensions.begin(), options.media_extensions.end());
   return key;

@@ -29,7 +29,7 @@ bool starts_as_json(std::string_view text) {
 }
 
 ManifestRoot index_rows(const io::Object& file, const ManifestOptions& options, IndexBuild& build) {
-  ManifestText text(file, build.crew());
+  ManifestText text(file, options.encoding, build.crew());
   const std::string suffix = manifest_suffix(file.name());
   const bool is_lines = suffix == "jsonl" || suffix == "ndjson";
   if (!is_lines && suffix != "json" && !starts_as_json(text.rest())) {

@@ -21,6 +21,8 @@ struct ManifestOptions {
   std::optional<bool> quotes;
   // Such as ".jpg". A field that ends in one shows that its row is data, and no header or title.
   std::vector<std::string> media_extensions;
+  // As iconv names it, or empty for UTF-8. A byte-order mark overrides it.
+  std::string encoding;
 };
 
 struct ManifestRoot {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "base/error.h"
 #include "dataset/content.h"
@@ -21,15 +22,20 @@ void ManifestText::ConverterCloser::operator()(void* converter) const {
   ::iconv_close(converter);
 }
 
-ManifestText::ManifestText(const io::Object& file, Crew& crew) : file_(&file), crew_(&crew) {
+ManifestText::ManifestText(const io::Object& file, std::string encoding, Crew& crew)
+    : file_(&file), encoding_(std::move(encoding)), crew_(&crew) {
   if (io::is_gzip(file)) inflater_ = std::make_unique<io::Inflater>();
   read_stored(text_, kTextReadBytes);
-  if (text_.starts_with("\xff\xfe") || text_.starts_with("\xfe\xff")) {
-    iconv_t converter = ::iconv_open("UTF-8", text_[0] == '\xff' ? "UTF-16LE" : "UTF-16BE");
+  if (text_.starts_with(kByteOrderMark)) encoding_.clear();
+  if (text_.starts_with("\xff\xfe")) encoding_ = "UTF-16LE";
+  if (text_.starts_with("\xfe\xff")) encoding_ = "UTF-16BE";
+  if (!encoding_.empty()) {
+    iconv_t converter = ::iconv_open("UTF-8", encoding_.c_str());
     if (reinterpret_cast<intptr_t>(converter) == -1) {
-      throw BadData(name() + " is UTF-16, which this system cannot convert. Save it as UTF-8");
+      throw BadData(name() + " is " + encoding_ +
+                    ", which this system cannot convert. Save it as UTF-8");
     }
-    utf16_.reset(converter);
+    converter_.reset(converter);
     unconverted_.swap(text_);
     convert();
   }
@@ -52,13 +58,14 @@ bool ManifestText::more() {
   }
   // A parser starts its row afresh each time, so doubling keeps its work linear.
   const size_t size = std::max(kTextReadBytes, text_.size());
-  if (!utf16_) return read_stored(text_, size);
+  if (!converter_) return read_stored(text_, size);
   if (read_stored(unconverted_, size)) {
     convert();
     return true;
   }
-  if (unconverted_.empty()) return false;
-  throw BadData(place() + ": the UTF-16 text breaks off inside a character. Save it again");
+  if (unconverted_.empty()) return convert();
+  throw BadData(place() + ": the " + encoding_ +
+                " text breaks off inside a character. Save it again");
 }
 
 void ManifestText::skip(size_t size) {
@@ -95,22 +102,24 @@ bool ManifestText::read_stored(std::string& onto, size_t size) {
   return size > 0;
 }
 
-void ManifestText::convert() {
+bool ManifestText::convert() {
   const size_t before = text_.size();
   size_t in_left = unconverted_.size();
-  size_t out_left = 2 * in_left;
+  size_t out_left = 4 * (in_left + 4);
   text_.resize(before + out_left);
-  char* in = unconverted_.data();
+  char* in = in_left > 0 ? unconverted_.data() : nullptr;
   char* out = text_.data() + before;
   // EINVAL is a character that the next read completes.
   const bool failed =
-      ::iconv(utf16_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno != EINVAL;
+      ::iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno != EINVAL;
   text_.resize(text_.size() - out_left);
   unconverted_.erase(0, unconverted_.size() - in_left);
   if (failed) {
     skip(rest().size());
-    throw BadData(place() + ": the text is not valid UTF-16. Save the file again as UTF-8");
+    throw BadData(place() + ": the text is not valid " + encoding_ +
+                  ". Save the file again as UTF-8");
   }
+  return text_.size() > before;
 }
 
 }  // namespace feedline::dataset

@@ -12,16 +12,21 @@
 namespace feedline::dataset {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+// Bytes cannot show which legacy encoding they are in, so the user is asked.
+inline constexpr const char* kNotUtf8 =
+    ": the text is not UTF-8. Save the file as UTF-8, or name its encoding, such as "
+    "encoding=\"cp1252\" for Excel's in Western languages";
 
-// A manifest as UTF-8, read forwards with only the open row in memory. The file may be gzipped, or
-// UTF-16 with a byte-order mark.
+// A manifest as UTF-8, read forwards with only the open row in memory. The file may be gzipped, and
+// in another encoding.
 class ManifestText {
  public:
-  ManifestText(const io::Object& file, Crew& crew);
+  // `encoding` is as in ManifestOptions.
+  ManifestText(const io::Object& file, std::string encoding, Crew& crew);
 
   [[nodiscard]] const std::string& name() const { return file_->name(); }
   // Whether offsets in the text are offsets in the file.
-  [[nodiscard]] bool is_as_stored() const { return !inflater_ && !utf16_; }
+  [[nodiscard]] bool is_as_stored() const { return !inflater_ && !converter_; }
   // What has been read and not skipped. Valid until `more`.
   [[nodiscard]] std::string_view rest() const { return std::string_view(text_).substr(done_); }
   // Makes `rest` longer, unless the text has ended. A row that outgrows the limit is BadData.
@@ -42,12 +47,14 @@ class ManifestText {
   };
 
   bool read_stored(std::string& onto, size_t size);
-  void convert();
+  // Returns whether the text grew. With nothing to convert, it takes what the converter held back.
+  bool convert();
 
   const io::Object* file_;
+  std::string encoding_;
   Crew* crew_;
   std::unique_ptr<io::Inflater> inflater_;
-  std::unique_ptr<void, ConverterCloser> utf16_;
+  std::unique_ptr<void, ConverterCloser> converter_;
   uint64_t stored_offset_ = 0;
   std::string unconverted_;
   std::string text_;

@@ -1,18 +1,16 @@
 #include "dataset/parquet.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
-#include "io/file.h"
+#include "dataset/columns.h"
+#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {
-
-constexpr size_t kLargestParquetMediaBytes = size_t{2} << 30;
 
 struct ParquetPlace {
   const ParquetFile* file;
@@ -22,43 +20,15 @@ struct ParquetPlace {
   uint64_t group_rows;
 };
 
-std::string_view parquet_text(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-Cell file_beside_parquet(const ParquetFile& parquet, std::string_view named) {
-  if (named.starts_with("file://")) named.remove_prefix(std::string_view("file://").size());
-  if (named.find("://") != std::string_view::npos) {
-    // The address is not shown, since it may hold a token.
-    throw StorageError(
-        "The row holds a URL, and Feedline reads only local files. Download the media, and embed "
-        "it or store its path.");
-  }
-  if (named.find('\0') != std::string_view::npos) {
-    throw BadData("The row's text is not a path. Store the content of files in a binary column.");
-  }
-  const auto path = std::filesystem::path(parquet.path).parent_path() / named;
-  try {
-    const io::File file(path);
-    if (file.size() > kLargestParquetMediaBytes) {
-      throw BadData(path.string() + " is larger than the limit of 2 GiB. Remove its row.");
-    }
-    return {Cell::Type::kBytes, file.read(file.size()), path.string(), {}};
-  } catch (const StorageError& error) {
-    throw StorageError(std::string(error.what()) +
-                       ". A relative path starts at the Parquet file's folder.");
-  }
-}
-
 Cell parquet_item(const ParquetColumn& column, size_t item, bool media, const ParquetFile& file,
                   const std::string& column_name) {
   const std::optional<Bytes> path = column.paths.at(item);
   const bool has_path = path && !path->empty();
   if (const std::optional<Bytes> value = column.values.at(item)) {
     Cell cell{column.type, Buffer::copy_of(*value), {}, {}};
-    const std::string_view text = parquet_text(*value);
+    const std::string_view text = text_of(*value);
     if (column.type == Cell::Type::kBytes) {
-      cell.origin = has_path ? std::string(parquet_text(*path)) : "column " + column_name;
+      cell.origin = has_path ? std::string(text_of(*path)) : "column " + column_name;
     } else if (column.type == Cell::Type::kJson &&
                (text == "NaN" || text == "Infinity" || text == "-Infinity")) {
       cell.type = Cell::Type::kUntyped;
@@ -66,7 +36,10 @@ Cell parquet_item(const ParquetColumn& column, size_t item, bool media, const Pa
     return cell;
   }
   if (!has_path) return {};
-  if (media) return file_beside_parquet(file, parquet_text(*path));
+  if (media) {
+    return file_cell_from(file.path.substr(0, file.path.rfind('/') + 1), text_of(*path),
+                          "A relative path starts at the Parquet file's folder");
+  }
   return {Cell::Type::kString, Buffer::copy_of(*path), {}, {}};
 }
 
@@ -172,9 +145,8 @@ class ParquetReader final : public Reader {
       Cell& cell =
           cells.emplace_back(parquet_cell(picks_.at(at), row, columns_[at].media, *place.file));
       if (cell.type == Cell::Type::kNull && columns_[at].name == kKeyColumn) {
-        const std::string key = place.file->name + ":" + std::to_string(place.file_row);
-        cell.type = Cell::Type::kString;
-        cell.bytes = Buffer::copy_of({reinterpret_cast<const uint8_t*>(key.data()), key.size()});
+        cell =
+            text_cell(Cell::Type::kString, place.file->name + ":" + std::to_string(place.file_row));
       }
     }
     return cells;

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "dataset/json.h"
 #include "dataset/text.h"
-#include "io/object.h"
 
 namespace feedline::dataset {
 namespace {
@@ -140,22 +139,14 @@ Cell RowCells::media(Cell path, const Selector& selector) const {
     for (Cell& item : path.items) item = media(std::move(item), selector);
     return path;
   }
-  const std::string text(text_of(path.bytes.bytes()));
+  const std::string_view text = text_of(path.bytes.bytes());
   if (is_empty_cell(path) || path.type == Cell::Type::kJson) {
     throw BadData("The column " + in_quotes(selector.name()) +
                   (is_empty_cell(path) ? " is empty" : " holds " + in_quotes(text)) +
                   ", where a path is needed. Fill it in, or remove the row");
   }
-  if (const std::string url(trimmed(text)); io::is_url(url)) return file_cell(url);
-  if (text.starts_with('/')) return file_cell(text);
-  try {
-    return file_cell(root_ + text);
-  } catch (const StorageError& error) {
-    const char* hint = ". Paths start from `root`, which by default is the manifest's folder";
-    if (text.find('\\') != std::string::npos) hint = ". Write paths with `/`, and not with `\\`";
-    if (trimmed(text) != text) hint = ". Remove the spaces around the path";
-    throw StorageError(error.what() + std::string(hint));
-  }
+  return file_cell_from(root_, text,
+                        "Paths start from `root`, which by default is the manifest's folder");
 }
 
 }  // namespace feedline::dataset

@@ -100,7 +100,7 @@ inline uint64_t exercise_manifest(const std::string& content) {
   ScratchIndex scratch;
   ManifestRoot root;
   try {
-    root = index_manifest(file, {{}, {}, {}, {".jpg"}}, scratch.build);
+    root = index_manifest(file, {{}, {}, {}, {".jpg"}, {}}, scratch.build);
   } catch (const BadData&) {
     return 0;
   }

@@ -4,6 +4,7 @@ import pytest
 import timm.data
 import torch
 from timm.data import transforms as timm_transforms
+from torchvision import models
 from torchvision import transforms as v1
 from torchvision.transforms import InterpolationMode, v2
 
@@ -196,3 +197,13 @@ def test_timms_evaluation_recipes_are_native_and_equal(size, crop_mode):
     program = program_of(transform)
     for data in FILES:
         assert_identical(make(program, data, 0)[0], transform(pillow_rgb(data)))
+
+
+@pytest.mark.parametrize("weights", ["ResNet50_Weights.DEFAULT", "Swin_T_Weights.DEFAULT"])
+def test_the_transforms_of_a_models_weights_are_native(weights):
+    preset = models.get_weight(weights).transforms()
+    program = program_of(preset)
+    assert python_steps(program) == {}
+    for file in FILES:
+        assert_identical(make(program, file, 0)[0], preset(pillow_rgb(file)))
+    assert "ImageClassification" in python_steps(program_of(v1.Compose([v1.ToTensor(), preset])))

@@ -57,6 +57,8 @@ AS_PEOPLE_SAVE_IT = {
     "title.csv": "Training set; part 1\n" + CSV,
     "padded-title.csv": "Training set,\n,\n" + CSV,
     "wide-title.csv": "Cats, March\n\n" + CSV,
+    "close-title.csv": "Cats, March\n" + CSV,
+    "wider-title.csv": "Cats, dogs, and birds\n" + CSV,
     "comments.csv": "# Cats, March\n" + CSV,
     "header-case.csv": saved(header=(" File ", " CAPTION")),
     "no-last-break.csv": CSV.rstrip(),
@@ -80,8 +82,36 @@ def test_a_manifest_as_people_save_it_reads_as_a_clean_one(load, name):
     assert texts(source, "__key__") == [("0",), ("1",), ("2",), ("3",)]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "caption"),
+    [("cp1252", "café “" + "€" * 99), ("latin-1", "é"), ("cp932", "表|猫"), ("cp1255", "שלום")],
+)
+def test_a_named_encoding_is_read_unless_a_byte_order_mark_says_otherwise(load, encoding, caption):
+    table = f"file,caption\na.jpg,{caption}"
+    lines = json.dumps({"file": "a.jpg", "caption": caption}, ensure_ascii=False)
+    for content in (table.encode(encoding), table.encode("utf-8-sig"), lines.encode(encoding)):
+        assert texts(load(content, encoding=encoding), "caption") == [(caption,)]
+
+
+def test_each_encoding_has_its_own_index_and_a_wrong_one_is_refused(tmp_path):
+    path = write(tmp_path / "a.csv", b"caption\n\xe9\x98\n")
+    assert texts(manifest(path, encoding="cp1252"), "caption") == [("é\u02dc",)]
+    with pytest.raises(feedline.Error, match="line 2: the text is not valid cp1251"):
+        manifest(path, encoding="cp1251")
+    with pytest.raises(ValueError, match="encoding must be"):
+        manifest(path, encoding="excel")
+
+
+def test_a_title_above_one_column_is_skipped_and_a_row_with_no_path_is_not(load):
+    assert texts(load("My cats\nimage\na.jpg\n"), "image") == [("a.jpg",)]
+    assert texts(load("image\nno_image\na.jpg\n"), "image") == [("no_image",), ("a.jpg",)]
+    assert texts(load("src\nmissing\na.jpg\n"), "src") == [("missing",), ("a.jpg",)]
+
+
 REFUSED = {
-    "line 3: the text is not UTF-8": "file,caption\na.jpg,a\nb.jpg,café\n".encode("cp1252"),
+    "line 3: the text is not UTF-8.*encoding=": "file,caption\na.jpg,a\nb.jpg,café\n".encode(
+        "cp1252"
+    ),
     "starts with null bytes": CSV.encode("utf-16-le"),
     "line 2: the text holds a null byte": "file\na.jpg\0",
     "it is a tar file": tar_bytes([("a.jpg", b"")]),
@@ -103,6 +133,8 @@ REFUSED = {
     "line 2: a row must be a valid JSON object": '[{"a": 1},\n"a.jpg"]',
     "several arrays of objects: 'images', 'notes'": '{"images": [{}], "notes": [{}]}',
     "no array of objects": '{\n"a.jpg": "a cat"\n}',
+    "no array of objects.*orient": '{"file": {"0": "a.jpg"}, "caption": {"0": "a cat"}}',
+    "the object holds no array": '{"file": ["a.jpg", "b.jpg"], "caption": ["a", "b"]}\n',
     "line 2: .*text follows the end": '[{"a": 1}]\n[{"a": 2}]',
     "line 2: the text is not UTF-8": '{"a": 1}\n{"a": "é"}'.encode("cp1252"),
 }

@@ -242,7 +242,7 @@ def test_media_comes_from_the_row_or_from_beside_the_file(tmp_path, monkeypatch)
     reader = source.native().select([("bad", True)])
     with pytest.raises(_core.StorageError, match=r"data/gone\.jpg: No such file.*file's folder"):
         reader.read(0)
-    with pytest.raises(_core.StorageError, match=r"^(?!.*secret).*only local files"):
+    with pytest.raises(_core.StorageError, match=r"^(?!.*secret).*Not a local file"):
         reader.read(1)
     with pytest.raises(_core.BadData, match="not a path"):
         reader.read(2)
@@ -337,7 +337,7 @@ def test_no_rows_no_file_and_no_pyarrow_are_explained(tmp_path, monkeypatch):
     with pytest.raises(StorageError, match="not a regular file"):
         parquet(tmp_path / "pipe")
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(Error, match=r"pip install 'feedline\[parquet\]'"):
+    with pytest.raises(Error, match="pip install pyarrow"):
         parquet(tmp_path)
 
 

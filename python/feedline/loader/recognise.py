@@ -26,6 +26,7 @@ _METHODS = (
 _PREFIXES = {
     "torchvision.transforms.transforms": "v1",
     "torchvision.transforms.autoaugment": "v1",
+    "torchvision.transforms._presets": "preset",
     "torch.nn.modules.container": "nn",
     "torch.nn.modules.linear": "nn",
     "timm.data.transforms": "timm",

@@ -166,6 +166,8 @@ def _holds_budget(transform: Any) -> bool:
 
 def compile_view(transform: Callable[[Any], Any] | None, fast: bool) -> CompiledView:
     steps = [TO_BYTES] if transform is None else names.flatten(transform)
+    if steps:
+        steps[:1] = names.spelled_out(steps[0])
     for step in steps:
         if not callable(step.transform):
             raise TypeError(

@@ -2,6 +2,7 @@
 
 import dis
 import os
+import sys
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -67,6 +68,23 @@ def named(transform: Any) -> Step:
 def flatten(transform: Any) -> list[Step]:
     """The steps of nested containers, in order."""
     return [named(step) for _, step in recognise.flatten(transform)]
+
+
+def spelled_out(first: Step) -> list[Step]:
+    """A model's `weights.transforms()` as the steps that it takes on a Pillow image."""
+    if first.name != "preset.ImageClassification":
+        return [first]
+    v1, preset = sys.modules["torchvision.transforms"], first.transform
+    try:
+        steps = (
+            v1.Resize(preset.resize_size, preset.interpolation, antialias=preset.antialias),
+            v1.CenterCrop(preset.crop_size[0] if len(preset.crop_size) == 1 else preset.crop_size),
+            v1.ToTensor(),
+            v1.Normalize(preset.mean, preset.std),
+        )
+    except (TypeError, ValueError):
+        return [first]
+    return [named(step) for step in steps]
 
 
 def why_unknown(step: Step) -> str:

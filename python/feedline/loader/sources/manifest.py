@@ -1,5 +1,6 @@
 """A table with a row for each sample, whose media columns hold paths."""
 
+import codecs
 import os
 from collections.abc import Sequence
 
@@ -18,6 +19,7 @@ class Manifest(IndexedSource):
         columns: Sequence[str] | None,
         delimiter: str | None,
         quotes: bool | None,
+        encoding: str,
     ) -> None:
         if columns is not None and (isinstance(columns, str) or not columns):
             raise ValueError(f"columns must be a list of names, not {columns!r}")
@@ -35,16 +37,33 @@ class Manifest(IndexedSource):
         self._names = [column.encode() for column in columns or ()]
         self._delimiter = None if delimiter is None else ord(delimiter)
         self._quotes = quotes
+        self._encoding = _iconv_name(encoding)
         super().__init__("manifest", name)
 
     def _open(self, cache: bytes) -> _core.IndexedSource:
         media = suffixes_of(MEDIA_EXTENSIONS)
         return _core.open_manifest(
-            self._path, self._root, self._names, self._delimiter, self._quotes, media, cache
+            self._path,
+            self._root,
+            self._names,
+            self._delimiter,
+            self._quotes,
+            media,
+            self._encoding,
+            cache,
         )
 
     def _count_parts(self) -> int:
         return 1
+
+
+def _iconv_name(encoding: str) -> bytes:
+    """Empty for UTF-8, which is read as it is stored."""
+    try:
+        name = codecs.lookup(encoding).name.replace("_", "-")
+    except LookupError:
+        raise ValueError(f"encoding must be a name such as 'cp1252', not {encoding!r}") from None
+    return {"utf-8": "", "utf-8-sig": "", "mac-roman": "macintosh"}.get(name, name).encode()
 
 
 def manifest(
@@ -54,10 +73,12 @@ def manifest(
     columns: Sequence[str] | None = None,
     delimiter: str | None = None,
     quotes: bool | None = None,
+    encoding: str = "utf-8",
 ) -> Manifest:
     """The rows of a CSV, TSV, JSON or JSON Lines file.
 
     Paths in it start from `root`, by default the file's folder. `columns` names those of a table
     with no header. The delimiter, and whether fields may be quoted, are found if not given.
+    `encoding` is for a file with no byte-order mark.
     """
-    return Manifest(path, root, columns, delimiter, quotes)
+    return Manifest(path, root, columns, delimiter, quotes, encoding)

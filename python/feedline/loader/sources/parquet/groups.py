@@ -28,6 +28,8 @@ LARGEST_GROUP_BYTES = 4 * 2**30
 _PIECE_BYTES = 16 * 2**20
 _MOST_PIECE_ROWS = 4096
 _READ_BYTES = 2**20
+# Arrow's allocator would keep several times a group's size for each thread that has decoded one.
+_RELEASE_PAST_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class GroupDecoder:
                     "Copy or write the file again."
                 ) from None
             finally:
+                if file.footer.group_bytes[number] > _RELEASE_PAST_BYTES:
+                    pa.default_memory_pool().release_unused()
                 # A change meanwhile is the true cause of any damage.
                 self._metadata(file, descriptor)
 
