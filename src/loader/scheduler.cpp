@@ -33,7 +33,7 @@ void abandon(Owner kept) {
 struct Scheduler::Shared {
   Shared(std::shared_ptr<const Stages> given, order::Cursor from, const Limits& limits,
          size_t making_threads)
-      : stages(std::move(given)), board(*stages, from, limits), low_stock(2 * making_threads) {}
+      : stages(std::move(given)), board(*stages, from, limits), low_stock(4 * making_threads) {}
 
   void read_samples() {
     ::pthread_setname_np(::pthread_self(), "feedline-read");
@@ -170,7 +170,8 @@ const Stages& Scheduler::stages() const {
 
 Backlog Scheduler::backlog() const {
   const Lock lock(shared_->mutex);
-  return {shared_->board.ready_batches(), shared_->board.held_bytes(), shared_->board.at_epoch_end()};
+  return {shared_->board.ready_batches(), shared_->board.held_bytes(),
+          shared_->board.at_epoch_end()};
 }
 
 bool Scheduler::closed() const {

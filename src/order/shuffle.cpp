@@ -47,7 +47,8 @@ Lanes choose_lanes(uint64_t samples, const dataset::Locality& locality,
   const uint64_t columns = round_up(least, global_batch_size);
   const uint64_t count = std::max(least, columns * kLaneBytesPerSlot / place_bytes);
   // Where a seek is costly, each lane must be long enough to repay its first.
-  const uint64_t most = locality.least_run > 1 ? divide_up(samples, 2 * locality.least_run) : columns;
+  const uint64_t most =
+      locality.least_run > 1 ? divide_up(samples, 2 * locality.least_run) : columns;
   return {run, columns, std::min({count, columns, most})};
 }
 
