@@ -73,13 +73,14 @@ bench: $(VENV)/.dev
 
 # FUZZ is image, manifest or tar. DATA, if given, is a folder of small files to start from.
 fuzz: $(VENV)/.tools
+	@case "$(FUZZ)" in image|manifest|tar) ;; *) echo "FUZZ is image, manifest or tar"; exit 2;; esac
 	scripts/system-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev libgtest-dev
 	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
 		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
-	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz_$(FUZZ)
+	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz
 	mkdir -p build/fuzz/corpus/$(FUZZ)
-	build/fuzz/tests/core/fuzz_$(FUZZ) -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 \
-		-artifact_prefix=build/fuzz/ build/fuzz/corpus/$(FUZZ) $(if $(DATA),"$(DATA)")
+	FUZZ=$(FUZZ) build/fuzz/tests/core/fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=8192 \
+		-timeout=10 -artifact_prefix=build/fuzz/ build/fuzz/corpus/$(FUZZ) $(if $(DATA),"$(DATA)")
 
 $(VENV)/.tools:
 	scripts/system-packages $(BUILD_PACKAGES)

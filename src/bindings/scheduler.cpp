@@ -111,9 +111,9 @@ void bind_scheduler(nb::module_& module) {
   nb::class_<Scheduler>(module, "Scheduler")
       .def(
           "__init__",
-          [](Scheduler* self, std::shared_ptr<const loader::Stages> stages, uint64_t epoch,
+          [](Scheduler* self, const std::shared_ptr<const loader::Stages>& stages, uint64_t epoch,
              uint64_t row, const loader::Limits& limits, size_t reading, size_t making,
-             std::shared_ptr<loader::Profile> profile) {
+             const std::shared_ptr<loader::Profile>& profile) {
             const Unlocked unlocked;
             new (self) Scheduler(stages, {epoch, row}, limits, {reading, making}, profile);
           },

@@ -203,7 +203,7 @@ TEST(Scheduler, StartsTheNextEpochBeforeThisOneIsTaken) {
   std::atomic<int> reads = 0;
   Setting setting{.on_read = [&](uint64_t) { ++reads; }};
   setting.limits = {1 << 30, 1, 100'000, 16, 0, false};
-  Running running(setting);
+  const Running running(setting);
   const size_t batches = 2 * ((kSourceSize + 7) / 8);
   while (running.scheduler.backlog().ready_batches < batches) std::this_thread::yield();
   EXPECT_EQ(reads, 2 * kSourceSize);

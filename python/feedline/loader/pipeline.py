@@ -83,8 +83,11 @@ class Pipeline:
         # Where the batch that comes next begins.
         self.cursor = start
         self.profile = new_profile(capacity)
-        sizes = capacity.limits, capacity.reading_threads, capacity.threads
-        make = functools.partial(_core.Scheduler, stages, *start, *sizes, self.profile)
+
+        def make() -> _core.Scheduler:
+            threads = capacity.reading_threads, capacity.threads
+            return _core.Scheduler(stages, *start, capacity.limits, *threads, self.profile)
+
         # Under grouping or packing, finding a place far into an epoch takes a while.
         self.scheduler = interruptibly(make) if start.row else make()
         # The threads do not keep this alive, or a loader whose callables refer to it would stay.
