@@ -31,7 +31,7 @@ target_compile_definitions(feedline_core PRIVATE
 
 # These many small files share their headers, so each folder compiles as one.
 set_target_properties(feedline_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(folder analysis dataset loader order recipe record)
+foreach(folder analysis base bindings dataset image io loader order recipe record)
   file(GLOB folder_sources src/${folder}/*.cpp)
   set_source_files_properties(${folder_sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
@@ -48,6 +48,7 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NB_DOMAIN feedline NB_SUPPRESS_WARNINGS ${binding_sources})
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_link_libraries(_core PRIVATE feedline_core)
   # Other packages bring their own copies of the codecs, so nothing but the entry point is shown.
   target_link_options(_core PRIVATE

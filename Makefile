@@ -19,7 +19,7 @@ SINGLE_FILES := $(wildcard src/kernels/*.cpp benchmarks/*.cpp)
 TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FILES))))) $(SINGLE_FILES)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
-.PHONY: build demo test test-core test-python lint format bench fuzz
+.PHONY: build demo tools test test-core test-python lint format bench fuzz
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -29,8 +29,11 @@ demo: build
 
 test: test-core test-python
 
-test-core: $(VENV)/.tools
+# What the C++ tests need, and no more.
+tools: $(VENV)/.tools
 	scripts/system-packages libgtest-dev
+
+test-core: tools
 	$(BIN)/cmake -S . -B build/core -G Ninja --log-level=WARNING -DFEEDLINE_TESTS=ON \
 		-DFEEDLINE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1"
 	$(BIN)/cmake --build build/core --parallel $(JOBS) -- --quiet

@@ -6,6 +6,7 @@ endif()
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(core_tests ${test_sources})
 target_link_libraries(core_tests PRIVATE feedline_core GTest::gtest_main)
+set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 add_test(NAME core COMMAND core_tests)
 
 # The thread sanitizer cannot share a program with the address sanitizer.

@@ -30,7 +30,7 @@ def dataset_of(loader: Any) -> Any:
         if (inner := _data_loader(loader)) is not None:
             return peek(inner, "dataset")
         if describe_native.is_loader(loader):
-            return peek(loader, "source")
+            return peek(loader, "dataset")
     return loader
 
 
