@@ -4,6 +4,7 @@ import argparse
 import itertools
 import os
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,7 @@ def main() -> None:
         "--baseline", action="store_true", help="first print the PSS before loading"
     )
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "This DataLoader will create")
     if options.cores:
         os.sched_setaffinity(0, options.cores)
     transform = RECIPES.get(options.recipe) or rand_augment()

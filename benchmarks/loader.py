@@ -4,7 +4,6 @@ import argparse
 import itertools
 import os
 import random
-import shutil
 import statistics
 import sys
 import tarfile
@@ -98,37 +97,30 @@ def scaling(data: Mapping[str, Path], options: argparse.Namespace) -> None:
         )
 
 
-def added_mb(job: Job) -> tuple[float, float]:
-    """The peaks of PSS over the job's processes, and of that with shared memory, less their start.
+def added_pss_mb(job: Job) -> float:
+    """The peak over all the job's processes, less its PSS just before it made the loader.
 
     The trainer is slower than any loader, so that all prefetching is full.
     """
-    shared_before = shutil.disk_usage("/dev/shm").used
     with running(job.command("--baseline", "--step", job.batch_size / 200)) as process:
         assert process.stdout is not None
         before = int(process.stdout.readline())
         process.stdout.read(1)
-        main, end_s = psutil.Process(process.pid), time.monotonic() + 4
-        peak = peak_with_shared = 0
+        main, peak, end_s = psutil.Process(process.pid), 0, time.monotonic() + 4
         while time.monotonic() < end_s:
-            maps = [m for each in (main, *main.children()) for m in each.memory_maps()]
-            pss = sum(each.pss for each in maps)
-            mapped = sum(each.pss for each in maps if each.path.startswith("/dev/shm/"))
-            shared = shutil.disk_usage("/dev/shm").used - shared_before
-            peak, peak_with_shared = max(peak, pss), max(peak_with_shared, pss - mapped + shared)
-    return (peak - before) / 1e6, (peak_with_shared - before) / 1e6
+            peak = max(peak, sum(each.memory_full_info().pss for each in (main, *main.children())))
+            time.sleep(0.02)
+    return (peak - before) / 1e6
 
 
 def memory(data: Mapping[str, Path], options: argparse.Namespace) -> None:
     for (storage, folder), batch_size in itertools.product(data.items(), BATCH_SIZES):
         jobs = [Job("DataLoader", folder, "ImageNet", batch_size, count) for count in WORKERS]
-        runs = [[added_mb(job) for job in (jobs[0].on_feedline(), *jobs)] for _ in range(3)]
-        for (number, job), (kind, name) in itertools.product(
-            enumerate(jobs, 1), enumerate(("PSS", "PSS and shared memory"))
-        ):
-            ours, theirs = ([run[side][kind] for run in runs] for side in (0, number))
+        runs = [[added_pss_mb(job) for job in (jobs[0].on_feedline(), *jobs)] for _ in range(3)]
+        ours, *others = zip(*runs, strict=True)
+        for job, theirs in zip(jobs, others, strict=True):
             print(
-                f"Added {name}, {storage}, {job.workers} workers, batches of {batch_size}: "
+                f"Added PSS, {storage}, {job.workers} workers, batches of {batch_size}: "
                 f"DataLoader {statistics.median(theirs):.0f} MB, "
                 f"feedline {statistics.median(ours):.0f} MB, ratio {ratio(ours, theirs)}",
                 flush=True,
