@@ -85,6 +85,14 @@ def throughput(data: Mapping[str, Path], options: argparse.Namespace) -> None:
             )
 
 
+def unedited(data: Mapping[str, Path], options: argparse.Namespace) -> None:
+    """What `feedline run` gains from the same kernels."""
+    plain = Job("DataLoader", data["files"], "RandAugment", 32, len(CORES)).command()
+    jobs = {"plain": plain, "run": [sys.executable, "-m", "feedline", "run", "--", *plain]}
+    rates = rounds(jobs, options.rounds, options.seconds)
+    print(f"RandAugment under feedline run: {ratio(rates['run'], rates['plain'])}", flush=True)
+
+
 def scaling(data: Mapping[str, Path], options: argparse.Namespace) -> None:
     """One thread is held to one core, so that its readers get no other."""
     for storage, folder in data.items():
@@ -128,7 +136,7 @@ def memory(data: Mapping[str, Path], options: argparse.Namespace) -> None:
 
 
 PARTS: dict[str, Callable[[Mapping[str, Path], argparse.Namespace], None]] = {
-    each.__name__: each for each in (throughput, scaling, memory)
+    each.__name__: each for each in (throughput, unedited, scaling, memory)
 }
 
 
