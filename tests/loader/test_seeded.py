@@ -180,6 +180,7 @@ def test_the_trainer_s_functions_and_numbers_are_the_original_ones():
     assert pickle.loads(pickle.dumps(np.random)) is np.random
 
 
+@pytest.mark.skipif(torch.__version__ < "2.6", reason="torch cannot compile random.random()")
 def test_the_trainer_s_draws_still_compile_whole():
     under(1, one_of_each)
     step = torch.compile(lambda x: x * random.random(), backend="eager", fullgraph=True)

@@ -1,10 +1,10 @@
 import json
 import pickle
+import queue
 import shutil
 import signal
 import subprocess
 import sys
-import threading
 
 import pytest
 import torch
@@ -75,22 +75,14 @@ def test_set_epoch_keeps_the_place_only_in_the_states_epoch(source):
 
 
 def test_nothing_before_the_state_is_loaded_again(source):
-    seen, lock = [], threading.Lock()
-
-    def noted(number):
-        with lock:
-            seen.append(number)
-        return number
-
-    def make():
-        return fl.Loader(source, {"number": fl.Value("cls", noted)}, 5, threads=1)
-
-    state = state_after(first := make(), 8)
-    first.close()
-    seen.clear()
-    each = resumed(make(), state)
-    next(iter(each))
-    assert set(range(40, 45)) <= set(seen[:16])
+    seen = queue.SimpleQueue()
+    state = state_after(fl.Loader(source, {"number": fl.Value("cls")}, 5), 8)
+    each = resumed(fl.Loader(source, {"number": fl.Value("cls", seen.put)}, 5), state)
+    iter(each)
+    # Until a batch is taken, prefetch goes to the end of the next epoch.
+    loaded = [seen.get(timeout=60) for _ in range(60)]
+    each.close()
+    assert sorted(loaded) == sorted([*range(40, 50), *range(50)]) and seen.empty()
 
 
 @pytest.mark.filterwarnings("ignore:torch.distributed is")
