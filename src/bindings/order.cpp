@@ -4,7 +4,6 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/random.h"
 #include "bindings/bindings.h"
 #include "order/schedule.h"
 
@@ -40,7 +39,6 @@ std::vector<std::pair<uint32_t, uint64_t>> samples_at(const order::Order& order,
 }  // namespace
 
 void bind_order(nb::module_& module) {
-  module.def("derive", derive, "key"_a, "part"_a);
   nb::class_<order::Lanes>(module, "Lanes")
       .def(nb::init<uint64_t, uint64_t, uint64_t>(), "run"_a, "columns"_a, "count"_a)
       .def_ro("run", &order::Lanes::run)

@@ -131,7 +131,6 @@ void bind_scheduler(nb::module_& module) {
           },
           "task"_a, "kind"_a)
       .def_prop_ro("ready_batches", [](const Scheduler& s) { return s.backlog().ready_batches; })
-      .def_prop_ro("held_bytes", [](const Scheduler& s) { return s.backlog().held_bytes; })
       .def_prop_ro("at_epoch_end", [](const Scheduler& s) { return s.backlog().at_epoch_end; })
       .def("close", &Scheduler::close, WithoutGil());
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+from feedline.loader import arguments
 from feedline.loader.canvas import Canvas, UndecodedCanvas
 from feedline.loader.encoded import Encoded, PathOrBytes
 from feedline.loader.pillow_bridge import NO_LIMIT
@@ -36,8 +37,7 @@ def load_image(
         feedline.DecodeError: The content is empty, truncated, too large or not an image.
         feedline.StorageError: The file cannot be read.
     """
-    if precision not in ("exact", "fast"):
-        raise ValueError(f'precision must be "exact" or "fast", not {precision!r}')
+    arguments.one_of("precision", precision, "exact", "fast")
     if max_pixels < 1:
         raise ValueError(f"max_pixels must be 1 or more, not {max_pixels}")
     encoded = Encoded(path_or_bytes, int(min(max_pixels, NO_LIMIT)))

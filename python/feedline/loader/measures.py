@@ -93,11 +93,13 @@ class Measured:
                 path.unlink()
 
     def _of_source(self, source: Source) -> Measures:
+        with public_errors():
+            native = source.native()
         whole = _core.OrderPart(len(source), len(source), None)
         if len(source) <= _PROBED_SAMPLES:
-            return self._measure(source, whole, len(source))
+            return self._measure(native, whole, len(source))
         runs = _core.OrderPart(len(source), _PROBED_SAMPLES, _core.Lanes(_PROBED_RUN, 1, 1))
-        probe = self._measure(source, runs, _PROBED_SAMPLES)
+        probe = self._measure(native, runs, _PROBED_SAMPLES)
         settings = f"{source.identity} {self._ruler.settings}".encode(errors="surrogatepass")
         key = _core.digest(probe, _core.digest(settings))
         path = cache_folder() / f"{key:016x}-{_FORMAT}.measures"
@@ -106,16 +108,15 @@ class Measured:
             measures = _read(path, len(source))
             if measures is None or (not self._skip and (measures == _UNMEASURED).any()):
                 _log.info("Measuring the %d samples of %s, once", len(source), source.name)
-                measures = self._measure(source, whole, len(source))
+                measures = self._measure(native, whole, len(source))
                 _write(path, measures)
         return measures
 
-    def _measure(self, source: Source, part: _core.OrderPart, count: int) -> Measures:
+    def _measure(self, native: _core.DataSource, part: _core.OrderPart, count: int) -> Measures:
         split = _core.Split(_BATCH_SIZE, 0, 1, False)
         schedule = _core.Schedule(_core.Order([part], 0), _core.Batching(), split)
         makers = self._ruler.makers
         with public_errors():
-            native = source.native()
             stages = _core.Stages(schedule, [native], [maker.bound for maker in makers])
         room = capacity(self._threads, _BATCH_SIZE, None, skip=False, always_assemble=False)
         assemble = functools.partial(_of_batch, self._ruler)

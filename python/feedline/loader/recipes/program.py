@@ -8,7 +8,7 @@ from PIL import Image
 
 from feedline import _core
 from feedline.errors import DecodeError
-from feedline.loader import pillow_bridge, pillow_match
+from feedline.loader import arguments, pillow_bridge, pillow_match
 from feedline.loader.recipes.compiler import CompiledView, Line, compile_view
 from feedline.loader.recipes.sample import SampleImage
 from feedline.loader.recipes.stages import NativeStage
@@ -38,8 +38,7 @@ class ImageProgram:
         max_pixels: int,
         name_of_field: str,
     ) -> None:
-        if precision not in ("exact", "fast"):
-            raise ValueError(f'precision must be "exact" or "fast", not {precision!r}')
+        arguments.one_of("precision", precision, "exact", "fast")
         if max_pixels < 1:
             raise ValueError(f"max_pixels must be 1 or more, not {max_pixels}")
         if not transforms:
