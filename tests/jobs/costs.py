@@ -1,5 +1,6 @@
 """A job with a known cost in every stage. It writes down how long each one really took."""
 
+import gc
 import http.server
 import io
 import sys
@@ -141,6 +142,8 @@ def main():
         persistent_workers=True,
         multiprocessing_context="fork",
     )
+    # A full collection in a worker would write to the objects that it shares, and so copy them.
+    gc.freeze()
     weight = torch.ones(1, requires_grad=True)
     optimizer = SlowOptimizer([weight], {})
     for _ in range(2):

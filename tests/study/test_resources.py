@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import select
 import shutil
 import socket
 import struct
@@ -50,10 +51,8 @@ def valid(use, definition):
 
 
 class Job:
-    def __init__(self, path, process):
-        self.path, self.pid = path, process.pid
-        self.began = json.loads(process.stdout.readline())
-        self.ended = None
+    def __init__(self, path, pid, began):
+        self.path, self.pid, self.began, self.ended = path, pid, began, None
 
     def resources(self):
         to_ns = self.ended["at_ns"] if self.ended else _core.now_ns()
@@ -73,8 +72,7 @@ class Job:
             time.sleep(0.1)
 
     def wait_for_pages(self):
-        # Two points alone could be the neighbours of a window that has none.
-        self.wait_for(lambda: (pss := self.host().pss_bytes) and pss.series.at_s[0] > 0)
+        self.wait_for(lambda: self.host().pss_bytes)
 
     def own_cpu_cores(self):
         spent_s = self.ended["cpu_s"] - self.began["cpu_s"]
@@ -84,12 +82,15 @@ class Job:
 @pytest.fixture
 def sampled(tmp_path):
     @contextlib.contextmanager
-    def start(*arguments):
+    def start(*arguments, once_set_up=False):
+        """The first tick reads pages. When others do depends on what reading them has cost."""
         command = [sys.executable, "-S", JOBS / "resource_users.py", *map(str, arguments)]
         pipe, path = subprocess.PIPE, tmp_path / "host.samples"
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as process:
+            if once_set_up:
+                select.select([process.stdout], [], [])
             sampler = _core.Sampler(path, process.pid, 1 << 22)
-            job = Job(path, process)
+            job = Job(path, process.pid, json.loads(process.stdout.readline()))
             yield job
             sampler.stop()
             process.stdin.close()
@@ -100,7 +101,7 @@ def sampled(tmp_path):
 
 
 def test_known_memory_descriptors_and_threads(sampled):
-    with sampled("hold") as job:
+    with sampled("hold", once_set_up=True) as job:
         job.wait_for_pages()
         process = psutil.Process(job.pid)
         memory, descriptors = process.memory_full_info(), process.num_fds()
@@ -130,7 +131,7 @@ def test_a_known_leak(sampled):
 
 
 def test_forked_processes_count_shared_pages_once(sampled):
-    with sampled("share") as job:
+    with sampled("share", once_set_up=True) as job:
         job.wait_for_pages()
         parent = psutil.Process(job.pid)
         memory = {each.pid: each.memory_full_info() for each in (parent, *parent.children())}
