@@ -167,7 +167,9 @@ def test_a_running_loader_goes_on_in_a_forked_child(source):
 
 def test_ctrl_c_ends_a_job_whose_transform_never_returns(source, folder):
     script = (
-        "import sys, time, feedline as fl\n"
+        "import signal, sys, time, feedline as fl\n"
+        # A job that a script starts in the background inherits an ignored SIGINT.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stuck(n):\n"
         "    if n == 1: print(flush=True); time.sleep(1000)\n"
         "    return n\n"
