@@ -11,7 +11,6 @@
 
 namespace feedline::dataset {
 
-inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 // Bytes cannot show which legacy encoding they are in, so the user is asked.
 inline constexpr const char* kNotUtf8 =
     ": the text is not UTF-8. Save the file as UTF-8, or name its encoding, such as "

@@ -8,6 +8,8 @@
 
 namespace feedline::dataset {
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 inline Bytes bytes_of(std::string_view text) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }

@@ -1,22 +1,20 @@
 #include <simdjson.h>
 
-#include <algorithm>
 #include <charconv>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
+#include "dataset/text.h"
 #include "loader/field.h"
 
 namespace feedline::loader {
 namespace {
 
 using dataset::Cell;
+using dataset::kByteOrderMark;
+using dataset::text_of;
 using Type = Value::Type;
-
-std::string_view text_in(const Buffer& bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 Value holding(Type type, Buffer bytes) {
   Value value;
@@ -40,8 +38,7 @@ Value real_number(double number) {
 }
 
 Value checked_text(Buffer bytes) {
-  const std::string_view text = text_in(bytes);
-  if (!text.empty() && !simdjson::validate_utf8(text.data(), text.size())) {
+  if (!dataset::is_utf8(text_of(bytes.bytes()))) {
     throw BadData(
         "its text is not UTF-8. Save it as UTF-8, or take the bytes with fl.Value and decode them "
         "in its transform");
@@ -50,12 +47,10 @@ Value checked_text(Buffer bytes) {
 }
 
 Value number_or_text(Buffer bytes) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  std::string_view text = text_in(bytes);
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  std::string_view text = text_of(bytes.bytes());
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = dataset::trimmed(text);
   if (text.empty()) return {};
-  text = text.substr(0, text.find_last_not_of(kSpace) + 1);
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
 
   const char* const end = std::to_address(text.end());
@@ -89,11 +84,9 @@ Value from_json(Buffer bytes, bool& needs_python) {
       return whole_number(Type::kInteger, root.get_int64().value_unsafe());
     case Json::DOUBLE:
       return real_number(root.get_double().value_unsafe());
-    case Json::STRING: {
-      const std::string_view text = root.get_string().value_unsafe();
+    case Json::STRING:
       return holding(Type::kText,
-                     Buffer::copy_of({reinterpret_cast<const uint8_t*>(text.data()), text.size()}));
-    }
+                     Buffer::copy_of(dataset::bytes_of(root.get_string().value_unsafe())));
     default:
       return holding(Type::kJson, std::move(bytes));
   }
@@ -146,7 +139,7 @@ class DataField final : public Field {
       case Cell::Type::kJson:
         return from_json(std::move(cell.bytes), needs_python);
       case Cell::Type::kBytes: {
-        needs_python |= text_in(cell.bytes).starts_with("\x93NUMPY");
+        needs_python |= text_of(cell.bytes.bytes()).starts_with("\x93NUMPY");
         Value value = holding(Type::kBytes, std::move(cell.bytes));
         value.origin = std::move(cell.origin);
         return value;

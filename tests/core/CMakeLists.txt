@@ -11,7 +11,7 @@ add_test(NAME core COMMAND core_tests)
 
 # The thread sanitizer cannot share a program with the address sanitizer.
 if(FEEDLINE_SANITIZE)
-  add_executable(race_tests scheduler_test.cpp)
+  add_executable(race_tests scheduler_test.cpp ${PROJECT_SOURCE_DIR}/src/dataset/text.cpp)
   foreach(folder base loader order record)
     file(GLOB folder_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
     target_sources(race_tests PRIVATE ${folder_sources})
