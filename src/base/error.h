@@ -35,4 +35,10 @@ class TooLarge : public Error {
   using Error::Error;
 };
 
+// A library that the work needs is not installed. No sample is at fault, so none may be skipped.
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace feedline

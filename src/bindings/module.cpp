@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "bindings/bindings.h"
 #include "kernels/targets.h"
+#include "video/video.h"
 
 namespace feedline::bindings {
 namespace {
@@ -33,6 +34,8 @@ void bind_base(nb::module_& module) {
   bind_error<BadData>(module, "BadData");
   bind_error<Declined>(module, "Declined");
   bind_error<TooLarge>(module, "TooLarge");
+  bind_error<Unavailable>(module, "Unavailable");
+  bind_error<video::Revised>(module, "Revised");
   module.def(
       "digest",
       [](nb::handle data, uint64_t seed) {
@@ -64,6 +67,7 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_dataset(module);
   feedline::bindings::bind_parquet(module);
   feedline::bindings::bind_recipe(module);
+  feedline::bindings::bind_video(module);
   feedline::bindings::bind_order(module);
   feedline::bindings::bind_batch(module);
   feedline::bindings::bind_scheduler(module);

@@ -43,6 +43,13 @@ class LocalObject final : public Object {
     }
   }
 
+  [[nodiscard]] std::string identity() const override {
+    struct stat status{};
+    if (::fstat(file_.descriptor().number(), &status) != 0) return {};
+    return std::to_string(status.st_dev) + " " + std::to_string(status.st_ino) + " " +
+           std::to_string(status.st_size) + " " + std::to_string(nanoseconds(status.st_ctim));
+  }
+
  private:
   std::string path_;
   File file_;

@@ -32,6 +32,8 @@ class Object {
   [[nodiscard]] virtual size_t read_at(uint64_t offset, std::span<uint8_t> into) const = 0;
   // Throws StorageError if it has been written to since it had that version.
   virtual void expect(const Version& version) const = 0;
+  // Within a process, equal only for equal bytes. Empty if that cannot be told.
+  [[nodiscard]] virtual std::string identity() const { return {}; }
 };
 
 bool is_url(const std::string& location);
