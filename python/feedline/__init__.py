@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from feedline.loader.image import load_image
     from feedline.loader.loader import Loader
     from feedline.loader.recipes.shapes import PatchBudget, Tiles
+    from feedline.loader.sampling import Rate, Uniform, VideoInfo, Window
     from feedline.loader.sources.folder import folder
     from feedline.loader.sources.manifest import manifest
     from feedline.loader.sources.mixture import mix
@@ -28,10 +29,14 @@ __all__ = [
     "Loader",
     "Pack",
     "PatchBudget",
+    "Rate",
     "StorageError",
     "Text",
     "Tiles",
+    "Uniform",
     "Value",
+    "VideoInfo",
+    "Window",
     "folder",
     "load_image",
     "manifest",
@@ -48,6 +53,7 @@ _LAZY = {
     "image": ("load_image",),
     "loader": ("Loader",),
     "recipes.shapes": ("PatchBudget", "Tiles"),
+    "sampling": ("Rate", "Uniform", "VideoInfo", "Window"),
     "sources.folder": ("folder",),
     "sources.manifest": ("manifest",),
     "sources.mixture": ("mix",),

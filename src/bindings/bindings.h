@@ -21,6 +21,7 @@ void bind_dataset(nb::module_& module);
 void bind_parquet(nb::module_& module);
 void bind_recipe(nb::module_& module);
 void bind_video(nb::module_& module);
+void bind_sampling(nb::module_& module);
 void bind_order(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_scheduler(nb::module_& module);

@@ -68,6 +68,7 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_parquet(module);
   feedline::bindings::bind_recipe(module);
   feedline::bindings::bind_video(module);
+  feedline::bindings::bind_sampling(module);
   feedline::bindings::bind_order(module);
   feedline::bindings::bind_batch(module);
   feedline::bindings::bind_scheduler(module);

@@ -35,23 +35,24 @@ def _describe_content(head: bytes) -> str:
     return f"it is in no known image format (it starts with {head[:8].hex(' ')})"
 
 
+def path_or_content(path_or_bytes: PathOrBytes) -> str | bytes:
+    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+        return bytes(path_or_bytes)
+    if not isinstance(path_or_bytes, str | os.PathLike):
+        raise TypeError(f"expected a path or bytes, not {type(path_or_bytes).__name__}")
+    path = os.fsdecode(path_or_bytes)
+    if "\0" in path:
+        raise StorageError(f"Cannot read {path!r}: a path cannot hold a null byte.")
+    return path
+
+
 class Encoded:
     """A file or some bytes that should hold an image."""
 
     __slots__ = ("_content", "_max_pixels")
 
     def __init__(self, path_or_bytes: PathOrBytes, max_pixels: int) -> None:
-        self._content: str | bytes
-        if isinstance(path_or_bytes, str | os.PathLike):
-            self._content = os.fsdecode(path_or_bytes)
-            if "\0" in self._content:
-                raise StorageError(
-                    f"Cannot read {self._content!r}: a path cannot hold a null byte."
-                )
-        elif isinstance(path_or_bytes, bytes | bytearray | memoryview):
-            self._content = bytes(path_or_bytes)
-        else:
-            raise TypeError(f"expected a path or bytes, not {type(path_or_bytes).__name__}")
+        self._content = path_or_content(path_or_bytes)
         self._max_pixels = max_pixels
 
     def open_natively(self) -> _core.Source | None:
