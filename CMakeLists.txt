@@ -19,7 +19,7 @@ include(cmake/SystemLibraries.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/bindings/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(bindings|video/ffmpeg)/[^/]*$")
 add_library(feedline_core STATIC ${core_sources})
 target_include_directories(feedline_core PUBLIC src)
 target_link_libraries(feedline_core PUBLIC feedline_system Threads::Threads ${CMAKE_DL_LIBS})
@@ -36,12 +36,16 @@ foreach(folder analysis base bindings dataset image io loader order recipe recor
   set_source_files_properties(${folder_sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 
+add_library(feedline_checks INTERFACE)
+target_link_libraries(feedline_core PUBLIC feedline_checks)
 if(FEEDLINE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_definitions(feedline_core PUBLIC FEEDLINE_SANITIZE _GLIBCXX_ASSERTIONS)
-  target_compile_options(feedline_core PUBLIC ${sanitizers})
-  target_link_options(feedline_core PUBLIC ${sanitizers})
+  target_compile_definitions(feedline_checks INTERFACE FEEDLINE_SANITIZE _GLIBCXX_ASSERTIONS)
+  target_compile_options(feedline_checks INTERFACE ${sanitizers})
+  target_link_options(feedline_checks INTERFACE ${sanitizers})
 endif()
+
+include(cmake/VideoModule.cmake)
 
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

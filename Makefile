@@ -11,7 +11,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 BIN := $(VENV)/bin
 
 BUILD_PACKAGES := g++ pkg-config libjpeg-dev libpng-dev libwebp-dev libhwy-dev libxxhash-dev \
-	libsimdjson-dev zlib1g-dev python3-dev python3-venv
+	libsimdjson-dev zlib1g-dev libavformat-dev libavcodec-dev libswscale-dev python3-dev python3-venv
 NATIVE_FILES := $(shell find src cmake -type f) CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find src tests benchmarks -name '*.cpp' -o -name '*.h')
 # Folders, but for the kernels: Highway includes each of their files again for every target.

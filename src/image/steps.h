@@ -52,6 +52,12 @@ struct Transpose {
   [[nodiscard]] bool turns_over() const;
   [[nodiscard]] bool swaps_axes() const;
 
+  [[nodiscard]] PixelView applied(PixelView view) const {
+    if (mirrors()) view = view.mirrored();
+    if (turns_over()) view = view.upside_down();
+    return swaps_axes() ? view.transposed() : view;
+  }
+
   // Where `area` (a Rect or a Box) of an image that spans `whole` ends up.
   template <typename Area>
   [[nodiscard]] Area forward(Area area, const Area& whole) const {

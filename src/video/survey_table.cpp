@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <numeric>
+
+#include "video/inspector.h"
+#include "video/listing.h"
+#include "video/packet_reader.h"
+#include "video/survey.h"
+
+namespace feedline::video {
+namespace {
+
+// Whether the first packets are what the table says. Takes the size and the preamble from them.
+bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object& stored,
+                 Index& index) {
+  // Some writers leave out the order of display. B-frames would then show within this many packets.
+  constexpr int kTelling = 32;
+  const bool doubtful = index.delay == 0 && inspector.ordering() != Ordering::kAsStored;
+  const int count = std::min<int>(doubtful ? kTelling : 1, static_cast<int>(index.packets.size()));
+  const std::unique_ptr<Parser> parser = demuxer.parser();
+  int last_order = 0;
+  for (int packet = 0; packet < count; ++packet) {
+    const Buffer data = read_in_place(stored, index.packets[packet]);
+    PacketTraits traits = inspector.inspect(data.bytes());
+    const Headers headers = parser ? parser->parse(data.bytes()) : Headers();
+    if (traits.irregular || traits.pictures != 1 || traits.bidirectional || headers.field) {
+      return false;
+    }
+    if (packet == 0) {
+      if (traits.access == Access::kNone) return false;
+      index.adopt(headers);
+      if (!traits.preamble.empty()) index.preambles.push_back({0, std::move(traits.preamble)});
+    } else if (traits.access != Access::kClosed && headers.order < last_order) {
+      return false;
+    }
+    last_order = headers.order;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Index> survey_table(Demuxer& demuxer, const io::Object& stored,
+                                  const Container& container) {
+  const Stream& stream = demuxer.stream();
+  const std::unique_ptr<Inspector> inspector = inspector_for(stream.codec, stream.extradata);
+  if (!inspector || container.payloads.empty()) return std::nullopt;
+  // Shorter ones may be "not coded".
+  const size_t least_bytes = inspector->ordering() == Ordering::kByType ? 17 : 1;
+  demuxer.skim(container.payloads);
+  Listing listing;
+  while (const Packet* const packet = demuxer.next()) {
+    Listing::Item& item = listing.add(*packet);
+    item.start = packet->key;
+    if (item.pts == kNoTime || packet->extras != nullptr || packet->corrupt ||
+        packet->data.size() < least_bytes) {
+      return std::nullopt;
+    }
+  }
+  const std::vector<Listing::Item>& items = listing.items();
+  // A table that lists no keyframes calls every packet one.
+  if (std::ranges::all_of(items, &Listing::Item::start) && !inspector->intra_only()) {
+    return std::nullopt;
+  }
+
+  std::vector<int32_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto pts = [&](int32_t packet) { return items[packet].pts; };
+  std::ranges::sort(order, {}, pts);
+  if (order.empty() || order.front() != 0 ||
+      std::ranges::adjacent_find(order, {}, pts) != order.end()) {
+    return std::nullopt;
+  }
+  Index index = listing.index(Numbering::kIndex, order, stream);
+  if (index.delay > 0 && inspector->ordering() == Ordering::kAsStored) return std::nullopt;
+  if (!head_agrees(demuxer, *inspector, stored, index)) return std::nullopt;
+  return index;
+}
+
+}  // namespace feedline::video
