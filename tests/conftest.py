@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, settings
 
 from feedline import _core
 
-pytest.register_assert_rewrite("pictures", "commands")
+pytest.register_assert_rewrite("pictures", "commands", "ffprobe")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

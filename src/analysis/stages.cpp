@@ -21,6 +21,9 @@ constexpr std::string_view kReadBytes = "read bytes";
 // By record::Job: what a piece does outside the stages in it.
 constexpr std::array kPieceStages{"", "fields:native", "fields:python", "assemble"};
 
+// Converting a video's frames, or decoding them from a folder, is the image engine's work.
+constexpr uint32_t kVideoPixels = UINT32_MAX;
+
 struct StageKind {
   const char* word = nullptr;
   bool named = false;
@@ -99,6 +102,8 @@ class Walk {
     bool in_fetch = false;
     Tallied* tallied = nullptr;
     double self_s = 0;
+    // It, or a span around it, has told of a video. A stand-in's spans tell the same again.
+    bool in_video = false;
   };
   struct Sample {
     int64_t start_ns = 0;
@@ -174,12 +179,18 @@ class Walk {
     Span span{event.start_ns, parent.belongs, parent.counts, parent.in_fetch || is_batch};
     if (span.counts && event.kind != Kind::kWait) {
       const auto name = stage_kind(event.kind).named ? event.name : record::Name{0};
-      span.tallied = &stages_[(static_cast<uint32_t>(event.kind) << 16) | name];
+      const bool is_pixels = parent.in_video && event.kind == Kind::kDecode;
+      const bool is_video = event.kind == Kind::kVideoOpen || event.kind == Kind::kVideoDecode;
+      span.in_video = parent.in_video || (is_video && event.value != 0);
+      span.tallied =
+          &stages_[is_pixels ? kVideoPixels : (static_cast<uint32_t>(event.kind) << 16) | name];
       span.self_s = seconds(event.end_ns - event.start_ns);
       if (parent.tallied != nullptr) thread.open.back().self_s -= span.self_s;
       const bool in_piece = thread.sample && thread.sample->partial && !thread.open.empty();
-      if (in_piece && event.kind == Kind::kDecode && name == 0) thread.decoding = span.tallied;
-      if (event.value != 0) count_value(event, thread, span.tallied->stage);
+      if (in_piece && event.kind == Kind::kDecode && name == 0 && !is_pixels)
+        thread.decoding = span.tallied;
+      if (event.value != 0 && !(parent.in_video && (is_video || is_pixels)))
+        count_value(event, thread, span.tallied->stage);
     }
     thread.open.push_back(span);
   }
@@ -233,6 +244,7 @@ class Walk {
       work_.facts["image height"].add(static_cast<double>(size.height));
       if (thread.sample) ++thread.sample->images;
     } else if (event.kind == Kind::kVideoOpen) {
+      work_.facts["seconds to open a video"].add(seconds(event.end_ns - event.start_ns));
       if (size.width != 0) work_.facts["video width"].add(static_cast<double>(size.width));
       if (size.height != 0) work_.facts["video height"].add(static_cast<double>(size.height));
       if (size.frames != 0) work_.facts["video frames"].add(static_cast<double>(size.frames));
@@ -299,8 +311,10 @@ class Walk {
   // A stage's time is exact, and the looks divide it among the lines.
   void name_stages() {
     for (const auto& [key, tallied] : stages_) {
-      const std::string name =
-          stage_name(process_.log, static_cast<Kind>(key >> 16), static_cast<record::Name>(key));
+      const std::string name = key == kVideoPixels
+                                   ? "video_pixels"
+                                   : stage_name(process_.log, static_cast<Kind>(key >> 16),
+                                                static_cast<record::Name>(key));
       work_.stages[name].self_s.merge(tallied.stage.self_s);
       work_.stages[name].amount += tallied.stage.amount;
       double all_ns = 0;

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <vector>
 
 #include "bindings/bindings.h"
 #include "bindings/lines.h"
 #include "record/recorder.h"
+#include "video/observed.h"
 
 namespace feedline::bindings {
 namespace {
@@ -27,6 +29,9 @@ struct Timed {
   PyObject* weak_references;
   record::Name name;
   record::Kind kind;
+  // Of a video reader's call. `measure` then gets the result, whether Feedline's engine stood in,
+  // and every argument.
+  bool of_reader;
 };
 
 Timed& timed_of(PyObject* self) {
@@ -55,6 +60,15 @@ int holds(PyObject* condition, PyObject* object) {
   return truth;
 }
 
+// Takes over `number`. False if an error is set.
+bool take_value(PyObject* number, uint64_t& value) {
+  if (number != nullptr && number != Py_None) value = PyLong_AsUnsignedLongLong(number);
+  Py_XDECREF(number);
+  if (PyErr_Occurred() == nullptr) return true;
+  value = 0;
+  return false;
+}
+
 // False if an error is set.
 bool measure(const Timed& timed, PyObject* result, std::span<PyObject* const> arguments,
              uint64_t& value) {
@@ -64,16 +78,41 @@ bool measure(const Timed& timed, PyObject* result, std::span<PyObject* const> ar
   }
   std::array<PyObject*, 3> given{result, Py_None, Py_None};
   std::copy_n(arguments.begin(), std::min<size_t>(arguments.size(), 2), given.begin() + 1);
-  PyObject* const number = PyObject_Vectorcall(timed.measure, given.data(), given.size(), nullptr);
-  if (number != nullptr && number != Py_None) value = PyLong_AsUnsignedLongLong(number);
-  Py_XDECREF(number);
-  if (PyErr_Occurred() == nullptr) return true;
-  value = 0;
-  return false;
+  return take_value(PyObject_Vectorcall(timed.measure, given.data(), given.size(), nullptr), value);
+}
+
+// The span ends before it is measured, so that the profiler's work is no part of the reader's time.
+// A call inside another is a stand-in's, and only the outer one is measured.
+PyObject* call_reader(const Timed& timed, PyObject* const* arguments, size_t count,
+                      PyObject* keywords) {
+  thread_local int readers = 0;
+  const uint64_t engine_calls = video::observed_calls();
+  ++library_depth();
+  ++readers;
+  const int64_t start_ns = record::now_ns();
+  PyObject* result = PyObject_Vectorcall(timed.function, arguments, count, keywords);
+  const int64_t end_ns = record::now_ns();
+  uint64_t value = 0;
+  if (result != nullptr && readers == 1 && record::recording(timed.kind)) {
+    const auto positional = static_cast<size_t>(PyVectorcall_NARGS(count));
+    const auto named = static_cast<size_t>(keywords == nullptr ? 0 : PyTuple_Size(keywords));
+    std::vector<PyObject*> given(2 + positional + named);
+    given[0] = result;
+    given[1] = video::observed_calls() == engine_calls ? Py_False : Py_True;
+    std::copy_n(arguments, positional + named, given.begin() + 2);
+    if (!take_value(PyObject_Vectorcall(timed.measure, given.data(), 2 + positional, keywords),
+                    value))
+      Py_CLEAR(result);
+  }
+  record::emit({start_ns, end_ns, value, record::thread_id(), timed.name, 0, timed.kind});
+  --readers;
+  --library_depth();
+  return result;
 }
 
 PyObject* call(PyObject* self, PyObject* const* arguments, size_t count, PyObject* keywords) {
   const Timed& timed = timed_of(self);
+  if (timed.of_reader) return call_reader(timed, arguments, count, keywords);
   const auto positional = static_cast<size_t>(PyVectorcall_NARGS(count));
   if (timed.condition != Py_None && positional > 0) {
     const int wanted = holds(timed.condition, arguments[0]);
@@ -169,7 +208,7 @@ PyTypeObject* make_type() {
 }
 
 nb::object make_timed(record::Kind kind, record::Name name, nb::handle function, nb::handle measure,
-                      nb::handle condition) {
+                      nb::handle condition, bool of_reader) {
   static PyTypeObject* const type = make_type();
   PyObject* const self = PyType_GenericAlloc(type, 0);
   if (self == nullptr) throw nb::python_error();
@@ -180,6 +219,7 @@ nb::object make_timed(record::Kind kind, record::Name name, nb::handle function,
   timed.condition = Py_NewRef(condition.ptr());
   timed.name = name;
   timed.kind = kind;
+  timed.of_reader = of_reader;
   return nb::steal(self);
 }
 
@@ -188,7 +228,7 @@ nb::object make_timed(record::Kind kind, record::Name name, nb::handle function,
 void bind_timed(nb::module_& module) {
   using nb::literals::operator""_a;
   module.def("timed", make_timed, "kind"_a, "name"_a, "function"_a, "measure"_a.none(),
-             "condition"_a.none());
+             "condition"_a.none(), "of_reader"_a = false);
 }
 
 }  // namespace feedline::bindings

@@ -12,6 +12,7 @@
 #include "io/views.h"
 #include "video/open.h"
 #include "video/selection.h"
+#include "video/traits.h"
 
 namespace feedline::bindings {
 namespace {
@@ -90,6 +91,11 @@ void bind_video_description(nb::module_& module) {
       .def_ro("numbering", &Description::numbering)
       .def_ro("hides_frames", &Description::hides_frames)
       .def_ro("claims", &Description::claims);
+  nb::class_<video::Traits>(module, "VideoTraits")
+      .def_ro("description", &video::Traits::description)
+      .def_ro("frames", &video::Traits::frames)
+      .def_ro("duration_s", &video::Traits::duration_s)
+      .def_ro("keyframe_interval", &video::Traits::keyframe_interval);
 }
 
 }  // namespace
@@ -105,6 +111,7 @@ void bind_video(nb::module_& module) {
   // For one thread at a time. The properties are copies, since a revision replaces their source.
   nb::class_<Video>(module, "Video")
       .def_prop_ro("description", [](const Video& it) { return it.description(); })
+      .def_prop_ro("traits", video::traits_of)
       .def_prop_ro("frames", [](const Video& it) { return it.timeline().frames(); })
       .def_prop_ro("duration_s", [](const Video& it) { return it.timeline().duration_s(); })
       .def_prop_ro("tick", [](const Video& it) { return it.timeline().tick; })

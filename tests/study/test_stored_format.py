@@ -45,6 +45,7 @@ def test_format_1(tmp_path):
     feedline("report", tmp_path)
     metrics = read_summary(tmp_path)["metrics"]
     assert metrics["ranks"][0]["loader"] == "Photos"
+    assert metrics["video"] is None
     assert metrics["end_to_end_samples_per_s"] == pytest.approx(80)
     assert metrics["pipeline_samples_per_s"] == pytest.approx(200)
     assert metrics["data_wait_fraction"] == pytest.approx(0.5)

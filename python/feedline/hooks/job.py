@@ -33,6 +33,8 @@ class Job:
     # What the user knows better: the main loader, and that a step is so many of its batches.
     loader: str | None = None
     batches_per_step: int | None = None
+    # Where the processes leave a sample of their videos, to be described after the run.
+    specimens: str = ""
 
     def encode(self) -> str:
         return json.dumps(dataclasses.asdict(self))

@@ -43,10 +43,10 @@ def timed_read(function: Function, source: str = "") -> Function:
     return cast(Function, _core.timed(_core.Kind.READ, intern(source), function, len, None))
 
 
-def _guarded(measure: Measure, feature: str) -> Measure:
-    def guarded(result: Any, first: Any, second: Any) -> int:
+def _guarded(measure: Function, feature: str) -> Function:
+    def guarded(*args: Any, **kwargs: Any) -> int:
         try:
-            return max(int(measure(result, first, second) or 0), 0)
+            return max(int(measure(*args, **kwargs) or 0), 0)
         except Exception as error:
             step_aside(feature, error)
             return 0
@@ -59,10 +59,27 @@ def time_calls(
 ) -> None:
     """Times those of the functions or methods in `names` that this release of a library has."""
     guarded = _guarded(measure, f"measuring {library or 'Pillow'}'s data") if measure else None
+    _wrap(owner, names, lambda function: timed(kind, function, library, guarded))
+
+
+def time_reader(owner: Any, names: str, kind: _core.Kind, library: str, measure: Function) -> None:
+    """As `time_calls`, for a video reader.
+
+    `measure` gets the result, whether Feedline's engine stood in, and all the call's arguments.
+    """
+    guarded = _guarded(measure, f"measuring {library}'s data")
+    _wrap(
+        owner,
+        names,
+        lambda f: cast(Function, _core.timed(kind, intern(library), f, guarded, None, True)),
+    )
+
+
+def _wrap(owner: Any, names: str, make: Callable[[Function], Function]) -> None:
     for name in names.split():
         if (original := getattr(owner, name, None)) is None:
             continue
-        replace(owner, name, lambda function: timed(kind, function, library, guarded))
+        replace(owner, name, make)
         # Pickle looks a function up by its module and name, and wants to find the same object.
         if isinstance(owner, type):
             method = vars(owner)[name]

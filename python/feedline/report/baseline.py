@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from feedline.report import rows
+from feedline.report import rows, video
 from feedline.report.manifest import setup_lines
 from feedline.report.terminal import printable, say, show_account, show_experiment
 from feedline.report.units import count, duration
@@ -23,7 +23,7 @@ _PHASES = {
 _TAILS = ("p50", "p95", "p99", "max")
 
 
-def _show_rows(console: Console, title: str, pairs: Iterable[tuple[str, str]]) -> None:
+def show_rows(console: Console, title: str, pairs: Iterable[tuple[str, str]]) -> None:
     if not (listed := list(pairs)):
         return
     console.print()
@@ -105,34 +105,33 @@ def _show_measurements(console: Console, summary: Summary) -> None:
     places = [place for node in summary.storage for place in node]
     for line in setup_lines([node.host for node in summary.nodes], places, summary.versions):
         say(console, line)
-    _show_rows(
-        console, "Workload (--workload KEY=VALUE overrides a value)", rows.workload(workload)
-    )
+    show_rows(console, "Workload (--workload KEY=VALUE overrides a value)", rows.workload(workload))
     if workload.step == "batch" and not workload.includes_compute and metrics.pipeline_is_estimate:
         say(console, "  No optimizer stepped. If training comes later, profile without --steps.")
     title = f"Measured {count(metrics.steps, 'step')} after {summary.record.warmup} of warm-up"
-    _show_rows(console, title, rows.rates(metrics))
+    show_rows(console, title, rows.rates(metrics))
     if metrics.pipeline_is_estimate:
         _show_step(console, metrics)
     _show_stages(console, metrics)
-    _show_rows(console, "Steps that run as Python", rows.python_steps(summary.loaders, workload))
-    _show_rows(console, "Lines of your code", _lines(metrics))
+    show_rows(console, "Videos", video.profiled(metrics.video))
+    show_rows(console, "Steps that run as Python", rows.python_steps(summary.loaders, workload))
+    show_rows(console, "Lines of your code", _lines(metrics))
     slowest = metrics.slowest_samples[:_MOST_LISTED]
     usual = (
         f" (the median is {duration(metrics.sample_time_s.p50)})" if metrics.sample_time_s else ""
     )
-    _show_rows(
+    show_rows(
         console, f"Slowest samples{usual}", ((duration(s.duration_s), s.name) for s in slowest)
     )
-    _show_rows(console, "Resources", rows.resources(metrics))
+    show_rows(console, "Resources", rows.resources(metrics))
     _show_ranks(console, metrics)
-    _show_rows(console, "Other loaders, over the whole run", rows.other_loaders(metrics))
+    show_rows(console, "Other loaders, over the whole run", rows.other_loaders(metrics))
 
 
 def show_summary(console: Console, summary: Summary) -> None:
     if summary.workload.step is not None:
         _show_measurements(console, summary)
-    _show_rows(console, "Starts and restarts", rows.restarts(summary.metrics))
+    show_rows(console, "Starts and restarts", rows.restarts(summary.metrics))
     console.print()
     for index, finding in enumerate(summary.findings):
         label = "Also" if index else "Bottleneck"

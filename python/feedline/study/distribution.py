@@ -14,10 +14,14 @@ class Distribution:
     max: float
 
     @staticmethod
-    def of(values: _core.Quantiles | _core.Histogram | None) -> "Distribution | None":
-        """None if there was no value."""
+    def of(
+        values: _core.Quantiles | _core.Histogram | None, per: float = 1
+    ) -> "Distribution | None":
+        """None if there was no value. `per` of the values' unit make one of the result's."""
         found = values.quantiles() if isinstance(values, _core.Histogram) else values
-        return None if found is None else Distribution(found.p50, found.p95, found.p99, found.max)
+        if found is None:
+            return None
+        return Distribution(found.p50 / per, found.p95 / per, found.p99 / per, found.max / per)
 
     @staticmethod
     def over(histograms: Iterable[_core.Histogram]) -> "Distribution | None":

@@ -1,6 +1,6 @@
 """Names what a job waits for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -22,7 +22,7 @@ _CAUSES: dict[str | tuple[str, ...], tuple[str, str]] = {
     "other": ("user_code", "The dataset's other code"),
 }
 # What an experiment on each factor can confirm.
-_TESTED_BY = {"accelerate": ("decode", "augment")}
+_TESTED_BY = {"accelerate": ("decode", "video_decode", "augment")}
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,29 @@ def _starvation(metrics: Metrics) -> Finding | None:
     return Finding("storage", "observed", evidence, share) if share >= _LEAST_SHARE else None
 
 
+def _video_evidence(metrics: Metrics, share: float) -> Iterator[str]:
+    """`share` is that of opening and decoding together."""
+    if (video := metrics.video) is None:
+        return
+    for each in (video.decoding or ())[:1]:
+        reader = "Feedline" if each.reader == "feedline" else each.reader
+        how = "estimated" if each.is_estimate else "measured"
+        yield f"{reader} decodes {each.decoded_per_used:,.1f} frames for each one used ({how})."
+    if (stored := video.stored) and stored.codecs and (interval := stored.keyframe_interval_frames):
+        length = f"lasts {stored.duration_s.p50:,.1f} s, with" if stored.duration_s else "has"
+        yield (
+            f"The commonest codec and size are {next(iter(stored.codecs))} at "
+            f"{next(iter(stored.resolutions))}. The median video {length} a keyframe interval of "
+            f"{interval.p50:,.0f} frames."
+        )
+    if video.open_s:
+        opening = sum(s.share for s in metrics.stages if s.name.startswith("video_open")) / share
+        yield (
+            f"Opening is {opening:.0%} of this cost, "
+            f"at a median of {video.open_s.p50 * 1e3:,.1f} ms."
+        )
+
+
 def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
     """The costliest first."""
     wait = metrics.data_wait_fraction
@@ -97,7 +120,11 @@ def find(metrics: Metrics, experiments: Sequence[Experiment]) -> list[Finding]:
         evidence = f"{subject} takes {share:.0%} of the time that makes batches"
         if cause in ("augment", "collate") and ":" in stages[0].name:
             evidence += f", led by {stages[0].name.partition(':')[2]}"
+        evidence += "."
+        if cause == "video_decode":
+            whole = sum(stage.share for stage in stages)
+            evidence = " ".join([evidence, *_video_evidence(metrics, whole)])
         experiment = _confirmation(cause, experiments)
         status = "confirmed" if experiment else "observed"
-        findings.append(Finding(cause, status, f"{evidence}.", share, experiment))
+        findings.append(Finding(cause, status, evidence, share, experiment))
     return sorted(findings, key=lambda finding: -(finding.share or 0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from feedline import _core
-from feedline.study import ranks, restarts, step_parts, threads, work
+from feedline.study import ranks, restarts, step_parts, threads, video, work
 from feedline.study.distribution import Distribution
 from feedline.study.host_use import HostUse
 from feedline.study.nodes import Node
@@ -13,6 +13,7 @@ from feedline.study.ranks import Context, MainLoader, OtherLoader, Queue, Rank, 
 from feedline.study.restarts import Restarts
 from feedline.study.step_parts import Part, duration_s
 from feedline.study.threads import Threads
+from feedline.study.video import Video
 from feedline.study.workload import Scale
 
 
@@ -55,6 +56,7 @@ class Metrics:
     queue: Queue | None
     threads: Threads | None
     storage: work.StorageUse | None
+    video: Video | None
     batch_time_s: Distribution | None
     sample_time_s: Distribution | None
     stages: list[work.Stage]
@@ -183,6 +185,7 @@ def combine(
             fmean(main.work_s for main in mains) if mains else 0,
             all(context.devices_count for context in contexts),
         ),
+        video=video.describe(total, [node.videos for node in nodes if node.videos]),
         batch_time_s=Distribution.of(total.batch_s),
         sample_time_s=Distribution.of(total.sample_s),
         stages=work.stages(total, made, sum(main.delivered for main in mains), crews is not None),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline.errors import Error
+from feedline.study import specimens
 from feedline.study.manifest import host
 from feedline.study.run_folder import RunFolder, RunRecord, read_versioned
 
@@ -18,6 +19,7 @@ class Node:
     setups: list[dict[str, Any]]
     # What could not be read.
     problems: list[str]
+    videos: specimens.Specimens | None = None
 
 
 def _open(folder: RunFolder) -> Node:
@@ -33,7 +35,13 @@ def _open(folder: RunFolder) -> Node:
     except OSError as error:
         loaders, setups = [], []
         problems.append(f"{error.filename}: {error.strerror}")
-    return Node(folder, record, machine, loaders, setups, problems)
+    videos = None
+    try:
+        if folder.videos.exists():
+            videos = specimens.read(folder.videos)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        problems.append(f"{folder.videos} is damaged ({error})")
+    return Node(folder, record, machine, loaders, setups, problems, videos)
 
 
 def _options(record: RunRecord) -> dict[str, object]:

@@ -15,6 +15,7 @@ from feedline.errors import StorageError
 from feedline.hooks import shells
 from feedline.hooks.job import Job
 from feedline.hooks.notice import say_once
+from feedline.study import specimens
 from feedline.study.launch import Ending, launch
 from feedline.study.manifest import host
 from feedline.study.manifest.git import read_git
@@ -42,7 +43,7 @@ class Request:
     overrides: Overrides = field(default_factory=Overrides)
     max_disk_bytes: int = MAX_DISK_BYTES
 
-    def job(self, folder: str) -> Job:
+    def job(self, folder: str, specimens: str = "") -> Job:
         return Job(
             folder=folder,
             accelerate=self.settings.accelerate,
@@ -55,6 +56,7 @@ class Request:
             replay=self.replay,
             loader=self.overrides.values.get("loader"),
             batches_per_step=self.overrides.batches_per_step(self.data_only),
+            specimens=specimens,
         )
 
 
@@ -124,13 +126,15 @@ def profile(
     record = _record_of(request, machine)
     folder.write_record(record)
     write_json(folder.host, {"format": FORMAT, **host.to_json(machine)})
-    job = request.job(str(folder.raw.absolute()))
-    with _sampling(folder, _share_disk(request, folder)) as start:
-        ending = launch(command, job, request.settings.env, stdout, stderr, start)
-    if ending.status == 128 + signal.SIGTERM and (folder.raw / shells.ENDED).exists():
-        ending = dataclasses.replace(ending, status=0)
-    try:
-        folder.write_record(dataclasses.replace(record, exit_status=ending.status))
-    except StorageError as error:
-        say_once(str(error))
+    with specimens.place() as videos:
+        job = request.job(str(folder.raw.absolute()), videos)
+        with _sampling(folder, _share_disk(request, folder)) as start:
+            ending = launch(command, job, request.settings.env, stdout, stderr, start)
+        if ending.status == 128 + signal.SIGTERM and (folder.raw / shells.ENDED).exists():
+            ending = dataclasses.replace(ending, status=0)
+        try:
+            folder.write_record(dataclasses.replace(record, exit_status=ending.status))
+            specimens.describe(videos, folder.videos)
+        except StorageError as error:
+            say_once(str(error))
     return ending

@@ -149,6 +149,10 @@ class RunFolder:
         return self.raw / "host.samples"
 
     @property
+    def videos(self) -> Path:
+        return self.raw / "videos.json"
+
+    @property
     def summary(self) -> Path:
         return self.path / "summary.json"
 

@@ -39,6 +39,11 @@ _WITH_STEPS = {
     "metrics.storage.pipes": "No pipe was read through webdataset.",
     "metrics.storage.files": "No file was read through Python.",
     "metrics.storage.": "No file was read, or the kernel keeps no count for its file system.",
+    "metrics.video.open_s": "No video was opened during the measured steps.",
+    "metrics.video.stored.": "No video tells how long it lasts.",
+    "metrics.video.stored": "None of this loader's videos was in the sample. Measure more steps.",
+    "metrics.video.decoding": "No reader in the sample was seen to hand out a frame's pixels.",
+    "metrics.video": "No video was read through a library that Feedline times.",
     "metrics.sample_time_s": "Samples are not made one by one, or none was during the steps.",
     "": _NO_BATCH,
 }
@@ -74,6 +79,8 @@ def _by_circumstance(summary: dict[str, Any], path: str) -> str | None:
         return "Some ranks are on other nodes. Give `feedline report` the folders of all of them."
     if path == "metrics.storage.read_calls" and metrics["threads"]:
         return "A feedline.Loader counts a read for each sample, and not its system calls."
+    if path in ("metrics.video.stored", "metrics.video.decoding") and metrics["video"]["gaps"]:
+        return " ".join(metrics["video"]["gaps"])
     hidden = any(rank["loader"] and rank["data_wait_fraction"] is None for rank in metrics["ranks"])
     if hidden and (key in ("data_wait", "forward", "other") or (headline and "wait" in key)):
         return _BACKGROUND
