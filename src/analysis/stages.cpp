@@ -21,7 +21,7 @@ constexpr std::string_view kReadBytes = "read bytes";
 // By record::Job: what a piece does outside the stages in it.
 constexpr std::array kPieceStages{"", "fields:native", "fields:python", "assemble"};
 
-// Converting a video's frames, or decoding them from a folder, is the image engine's work.
+// Converting a video's frames is the image engine's work, which records it as decoding.
 constexpr uint32_t kVideoPixels = UINT32_MAX;
 
 struct StageKind {

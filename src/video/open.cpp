@@ -1,11 +1,12 @@
 #include "video/open.h"
 
+#include "video/observed.h"
 #include "video/stored_video.h"
 
 namespace feedline::video {
 
 std::unique_ptr<Video> open(std::shared_ptr<const io::Object> stored, int64_t max_pixels) {
-  return stored_video(std::move(stored), max_pixels);
+  return observed([&] { return stored_video(std::move(stored), max_pixels); });
 }
 
 }  // namespace feedline::video

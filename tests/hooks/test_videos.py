@@ -1,4 +1,4 @@
-"""What the profile says of videos, against ffprobe and the frames that libavcodec really gave."""
+"""What the profile says of videos, against ffprobe and the frames that libavcodec really saw."""
 
 import json
 import shutil

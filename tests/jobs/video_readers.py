@@ -1,4 +1,4 @@
-"""Reads videos in each library's usual ways, and prints how many frames libavcodec gave for each.
+"""Reads videos in each library's usual ways, and prints how many frames libavcodec saw for each.
 
 It runs with count_frames.c preloaded.
 """
@@ -15,31 +15,38 @@ import cv2
 from torch.utils.data import DataLoader
 from torchcodec.decoders import VideoDecoder
 
-import feedline as fl
+from feedline import _core
 
 HAS_DECORD = importlib.util.find_spec("decord") is not None
 if HAS_DECORD:
     import decord
 
 PATHS = sorted(str(path) for path in Path(sys.argv[1]).iterdir())
-DECODED = ctypes.c_long.in_dll(ctypes.CDLL(None), "frames_decoded")
+SENT, RECEIVED = (
+    ctypes.c_long.in_dll(ctypes.CDLL(None), name) for name in ("packets_sent", "frames_received")
+)
 # Within a group of pictures, to the next one, and over several.
 FRAMES = [7, 9, 26, 27, 80]
 
 
 class Clips:
+    counter = RECEIVED
+
     def __len__(self):
         return len(PATHS)
 
     def __getitem__(self, index):
-        before = DECODED.value
+        before = self.counter.value
         self.read(PATHS[index])
-        return DECODED.value - before
+        return self.counter.value - before
 
 
 class Engine(Clips):
+    # It stops at the last frame that it wants, and leaves others in the decoder.
+    counter = SENT
+
     def read(self, path):
-        fl.load_video(path, [*FRAMES, FRAMES[0]])
+        _core.open_video_file(path).read([*FRAMES, FRAMES[0]])
 
 
 class Torchcodec(Clips):
@@ -112,10 +119,7 @@ class Gone(Clips):
 def main():
     kinds = [kind for kind in Clips.__subclasses__() if HAS_DECORD or "Decord" not in kind.__name__]
     counts = {kind.__name__: int(sum(DataLoader(kind(), num_workers=1))) for kind in kinds}
-    video = fl.Video("file", FRAMES)
-    before = DECODED.value
-    list(fl.Loader(fl.folder(sys.argv[1]), {"clip": video}, batch_size=1, threads=1))
-    print(json.dumps({**counts, "Folder": DECODED.value - before}))
+    print(json.dumps(counts))
 
 
 if __name__ == "__main__":
