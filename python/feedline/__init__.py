@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from feedline.loader.sources.mixture import mix
     from feedline.loader.sources.parquet import parquet
     from feedline.loader.sources.webdataset import webdataset
+    from feedline.loader.video import load_video
 
 __all__ = [
     "DecodeError",
@@ -39,6 +40,7 @@ __all__ = [
     "Window",
     "folder",
     "load_image",
+    "load_video",
     "manifest",
     "mix",
     "parquet",
@@ -59,6 +61,7 @@ _LAZY = {
     "sources.mixture": ("mix",),
     "sources.parquet": ("parquet",),
     "sources.webdataset": ("webdataset",),
+    "video": ("load_video",),
 }
 
 

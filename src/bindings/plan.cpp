@@ -37,6 +37,10 @@ void bind_steps(nb::module_& module) {
       .value("HORIZONTAL_FIRST", image::PassOrder::kHorizontalFirst)
       .value("VERTICAL_IF_VERY_TALL", image::PassOrder::kVerticalIfVeryTall)
       .value("VERTICAL_IF_SHRINKING", image::PassOrder::kVerticalIfShrinking);
+  nb::enum_<kernels::Weighting>(module, "Weighting")
+      .value("PILLOW", kernels::Weighting::kPillow)
+      .value("TORCH", kernels::Weighting::kTorch)
+      .value("TORCH_ALIASED", kernels::Weighting::kTorchAliased);
   nb::class_<image::Crop>(module, "Crop").def_prop_ro("box", [](const image::Crop& step) {
     return tuple_of(step.rect);
   });
@@ -154,12 +158,13 @@ void bind_augmenting_methods(nb::class_<Plan>& plan_class) {
 }
 
 Plan resize(const Plan& plan, int width, int height, int filter, image::PassOrder order,
-            const std::optional<BoxTuple>& box) {
+            const std::optional<BoxTuple>& box, kernels::Weighting weighting) {
   const auto make_box = [](auto... sides) { return Box{sides...}; };
   return plan.then(image::Resize{{width, height},
                                  filter_of(filter),
                                  box ? std::apply(make_box, *box) : Box::of(plan.size()),
-                                 order});
+                                 order,
+                                 weighting});
 }
 
 std::vector<image::Step> steps_of(const Plan& plan) {
@@ -192,7 +197,8 @@ void bind_plan(nb::module_& module) {
             return plan.then(image::Crop{{left, top, right, bottom}});
           },
           "left"_a, "top"_a, "right"_a, "bottom"_a)
-      .def("resize", resize, "width"_a, "height"_a, "filter"_a, "order"_a, "box"_a = nb::none())
+      .def("resize", resize, "width"_a, "height"_a, "filter"_a, "order"_a, "box"_a = nb::none(),
+           "weighting"_a = kernels::Weighting::kPillow)
       .def(
           "transpose",
           [](const Plan& plan, int method) {

@@ -3,14 +3,18 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
+#include <cstring>
 #include <functional>
 #include <numeric>
 #include <utility>
 
 #include "bindings/dlpack.h"
+#include "recipe/clip.h"
 #include "recipe/compiled.h"
 #include "recipe/orientation.h"
 #include "recipe/shared_decode.h"
@@ -52,9 +56,25 @@ struct Output {
   Shape shape;
 };
 
+// For each channel, the mean and the deviation that its floats may have been normalised with.
+using Normals = std::vector<std::pair<float, float>>;
+
+std::vector<kernels::Formula> formulas_for(const nb::bytes& table, const Normals& normals) {
+  std::array<float, 256> values{};
+  if (table.size() != normals.size() * sizeof values) return {};
+  std::vector<kernels::Formula> formulas;
+  for (const auto& [mean, deviation] : normals) {
+    std::memcpy(values.data(), table.c_str() + (formulas.size() * sizeof values), sizeof values);
+    const std::optional<kernels::Formula> formula = kernels::find_formula(values, mean, deviation);
+    if (!formula) return {};
+    formulas.push_back(*formula);
+  }
+  return formulas;
+}
+
 void construct_view(View* self, uint64_t first_stream, std::vector<recipe::Op> ops,
                     std::optional<recipe::Tiling> tiling, size_t value_bytes, const nb::bytes& gray,
-                    const nb::bytes& rgb, std::vector<Erasing> erasings) {
+                    const nb::bytes& rgb, std::vector<Erasing> erasings, const Normals& normals) {
   const auto holds = [&](const nb::bytes& table, size_t channels) {
     return table.size() == 0 || table.size() == channels * 256 * value_bytes;
   };
@@ -65,7 +85,7 @@ void construct_view(View* self, uint64_t first_stream, std::vector<recipe::Op> o
   new (self) View{first_stream,
                   std::move(ops),
                   std::move(tiling),
-                  {value_bytes, copied(gray), copied(rgb)},
+                  {value_bytes, copied(gray), copied(rgb), formulas_for(rgb, normals)},
                   std::move(erasings)};
 }
 
@@ -78,6 +98,31 @@ nb::object render_view(const View& view, const image::Source& source, const Draw
                 channels_last ? Layout::kInterleaved : Layout::kPlanar, out.buffer.data());
   }
   return out.release();
+}
+
+using DrawnClip = std::tuple<std::vector<int64_t>, const View*, const Drawing*>;
+
+// The bytes of all clips, and where each starts. Clips of one type have no gap between them.
+auto render_drawn_clips(video::Video& video, const std::vector<DrawnClip>& drawn, bool fast) {
+  std::vector<recipe::Clip> clips;
+  std::vector<size_t> starts;
+  size_t end = 0;
+  for (const auto& [frames, view, drawing] : drawn) {
+    clips.push_back({frames, view, drawing, nullptr});
+    starts.push_back(round_up(end, view->conversion.value_bytes));
+    end = starts.back() + clips.back().bytes();
+  }
+  Buffer buffer(end);
+  for (size_t index = 0; index < clips.size(); ++index) {
+    clips[index].out = buffer.data() + starts[index];
+  }
+  {
+    const Unlocked unlocked;
+    recipe::render_clips(video, clips, precision_for(fast));
+  }
+  return std::pair(
+      to_dlpack(shared(std::move(buffer)), {static_cast<int64_t>(end)}, nb::dtype<uint8_t>()),
+      starts);
 }
 
 auto choices_of(const View& view, const image::Plan& start, uint64_t key) {
@@ -134,7 +179,7 @@ void bind_view(nb::module_& module) {
       .def_prop_ro("shape", &Drawing::shape);
   nb::class_<View>(module, "View")
       .def("__init__", construct_view, "first_stream"_a, "ops"_a, "tiling"_a.none(),
-           "value_bytes"_a, "gray"_a, "rgb"_a, "erasings"_a)
+           "value_bytes"_a, "gray"_a, "rgb"_a, "erasings"_a, "normals"_a = Normals())
       .def(
           "shape", [](const View& view, Size size) { return view.shape({size, 3}); }, "size"_a)
       .def(
@@ -166,6 +211,7 @@ void bind_recipe(nb::module_& module) {
         return recipe::compile(std::move(views), {precision_for(fast), upright, max_pixels});
       },
       "views"_a, "fast"_a, "upright"_a, "max_pixels"_a);
+  module.def("render_clips", render_drawn_clips, "video"_a, "clips"_a, "fast"_a);
   module.def(
       "read_orientation",
       [](nb::handle file) { return recipe::read_orientation(BorrowedBytes(file).bytes()); },

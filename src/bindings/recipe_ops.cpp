@@ -41,10 +41,11 @@ void bind_settings(nb::module_& module) {
   nb::class_<Resampling>(module, "Resampling")
       .def(
           "__init__",
-          [](Resampling* self, const std::vector<uint8_t>& filters, image::PassOrder order) {
-            new (self) Resampling{filters_of(filters), order};
+          [](Resampling* self, const std::vector<uint8_t>& filters, image::PassOrder order,
+             kernels::Weighting weighting) {
+            new (self) Resampling{filters_of(filters), order, weighting};
           },
-          "filters"_a, "order"_a);
+          "filters"_a, "order"_a, "weighting"_a = kernels::Weighting::kPillow);
   nb::class_<Sampling>(module, "Sampling")
       .def(
           "__init__",

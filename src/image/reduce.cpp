@@ -72,8 +72,10 @@ ReducedPlan reduce(const Plan& plan, int most_reduction) {
                                 (resize.box.bottom - resize.box.top) / target.bottom);
   int reduction = 1;
   while (reduction < most_reduction && shrink >= static_cast<float>(2 * reduction)) reduction *= 2;
-  // Nearest is chosen to keep values unmixed, and a reduced decode averages them.
-  if (reduction == 1 || resize.filter == kernels::Filter::kNearest) return {plan};
+  // These leave most values out of the result, and a reduced decode averages all of them.
+  const bool skips = resize.filter == kernels::Filter::kNearest ||
+                     resize.weighting == kernels::Weighting::kTorchAliased;
+  if (reduction == 1 || skips) return {plan};
 
   const Size full = plan.in_size();
   const Size small{divide_up(full.width, reduction), divide_up(full.height, reduction)};

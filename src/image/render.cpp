@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <ranges>
 #include <stdexcept>
 #include <tuple>
@@ -37,8 +38,10 @@ class CropTask {
   // One pixel stands in for none, so that no earlier task has to handle an empty window.
   [[nodiscard]] Rect needed() const { return inside_.empty() ? Rect{0, 0, 1, 1} : inside_; }
 
-  [[nodiscard]] Pixels apply(Pixels in) const {
-    if (inside_ == wanted_) return in;
+  // One that does not has nothing to apply.
+  [[nodiscard]] bool pads() const { return inside_ != wanted_; }
+
+  [[nodiscard]] Pixels apply(const Pixels& in) const {
     Pixels out = black(wanted_.size(), in.view.channels);
     for (int y = 0; !inside_.empty() && y < inside_.height(); ++y) {
       kernels::store(in.view.cropped({0, y, in.view.width, y + 1}), Layout::kInterleaved, {},
@@ -182,42 +185,72 @@ struct TaskMaker {
   Task operator()(const auto& step) const { return FilterTask(step, in_size, window); }
 };
 
-void run(const Source& source, const Plan& plan, int reduction, const Destination& out) {
-  static const record::Name fused = record::intern("fused transforms");
-  const record::Span span(record::Kind::kTransform, fused);
+class Tasks {
+ public:
+  Tasks(const Plan& plan, Precision precision, int most_reduction)
+      : in_size_(plan.in_size()),
+        reduced_(precision == Precision::kExact ? ReducedPlan{plan} : reduce(plan, most_reduction)),
+        window_(Rect::of(plan.size())) {
+    // Backwards to find what survives, so that run() computes only that.
+    tasks_.reserve(reduced_.plan.stages().size());
+    for (const Plan::Stage& stage : std::views::reverse(reduced_.plan.stages())) {
+      Task task = std::visit(TaskMaker{stage.in_size, window_}, stage.step);
+      window_ = std::visit([](const auto& each) -> Rect { return each.needed(); }, task);
+      const auto* const crop = std::get_if<CropTask>(&task);
+      if (crop == nullptr || crop->pads()) tasks_.push_back(std::move(task));
+    }
+  }
+  Tasks(const Tasks&) = delete;
+  Tasks& operator=(const Tasks&) = delete;
 
-  // Backwards to find what survives, then forwards to compute only that.
-  std::vector<Task> tasks;
-  tasks.reserve(plan.stages().size());
-  Rect window = Rect::of(plan.size());
-  for (const Plan::Stage& stage : std::views::reverse(plan.stages())) {
-    tasks.push_back(std::visit(TaskMaker{stage.in_size, window}, stage.step));
-    window = std::visit([](const auto& task) -> Rect { return task.needed(); }, tasks.back());
+  void run(const Source& source, const Destination& out) const {
+    const Plan& plan = reduced_.plan;
+    if (in_size_ != source.size() || plan.in_channels() != source.channels() ||
+        reduced_.reduction > source.most_reduction()) {
+      throw std::invalid_argument("the plan was made for an image of another shape");
+    }
+    auto next = tasks_.rbegin();
+    const Resizer* const resizer = tasks_.empty() ? nullptr : std::get_if<Resizer>(&*next);
+    Pixels pixels;
+    if (resizer != nullptr && resizer->starts_with_width() && source.decodes_in_bands()) {
+      pixels = resizer->apply_in_bands(source, window_, reduced_.reduction);
+      ++next;
+    } else {
+      const record::Span decoding(record::Kind::kDecode);
+      pixels = source.decode(window_, reduced_.reduction);
+    }
+    for (; next != tasks_.rend(); ++next) {
+      pixels = std::visit([&](const auto& each) { return each.apply(std::move(pixels)); }, *next);
+    }
+    const bool widen = pixels.view.channels != plan.channels();
+    kernels::store(widen ? pixels.view.repeated(plan.channels()) : pixels.view, out.layout,
+                   out.table, out.data);
   }
-  Pixels pixels = [&] {
-    const record::Span decoding(record::Kind::kDecode);
-    return source.decode(window, reduction);
-  }();
-  for (const Task& task : std::views::reverse(tasks)) {
-    pixels = std::visit([&](const auto& each) { return each.apply(std::move(pixels)); }, task);
-  }
-  const bool widen = pixels.view.channels != plan.channels();
-  kernels::store(widen ? pixels.view.repeated(plan.channels()) : pixels.view, out.layout, out.table,
-                 out.data);
-}
+
+ private:
+  Size in_size_;
+  // Tasks refer to its steps.
+  ReducedPlan reduced_;
+  // What is decoded.
+  Rect window_;
+  // The last comes first.
+  std::vector<Task> tasks_;
+};
 
 }  // namespace
 
+Renderer::Renderer(const Plan& plan, Precision precision, int most_reduction)
+    : run_(std::bind_front(&Tasks::run, std::make_shared<Tasks>(plan, precision, most_reduction))) {
+}
+
+void Renderer::render(const Source& source, const Destination& out) const {
+  static const record::Name fused = record::intern("fused transforms");
+  const record::Span span(record::Kind::kTransform, fused);
+  run_(source, out);
+}
+
 void render(const Source& source, const Plan& plan, Precision precision, const Destination& out) {
-  if (plan.in_size() != source.size() || plan.in_channels() != source.channels()) {
-    throw std::invalid_argument("the plan was made for an image of another shape");
-  }
-  if (precision == Precision::kExact) {
-    run(source, plan, 1, out);
-    return;
-  }
-  const ReducedPlan reduced = reduce(plan, source.most_reduction());
-  run(source, reduced.plan, reduced.reduction, out);
+  Renderer(plan, precision, source.most_reduction()).render(source, out);
 }
 
 }  // namespace feedline::image

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "image/plan.h"
 #include "image/source.h"
@@ -15,6 +16,19 @@ struct Destination {
   void* data = nullptr;
   Layout layout = Layout::kPlanar;
   kernels::ValueTable table;
+};
+
+// A plan with its weights and maps worked out, for any number of sources. Immutable.
+class Renderer {
+ public:
+  // `most_reduction` is the sources'.
+  Renderer(const Plan& plan, Precision precision, int most_reduction);
+
+  // As image::render.
+  void render(const Source& source, const Destination& out) const;
+
+ private:
+  std::function<void(const Source&, const Destination&)> run_;
 };
 
 // Decodes what `plan` keeps of `source`, and writes the plan's result. Thread-safe. Throws

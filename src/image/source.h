@@ -22,6 +22,9 @@ class Source {
   // The largest `reduction` that decode() accepts.
   [[nodiscard]] virtual int most_reduction() const { return 1; }
 
+  // Whether a few rows cost just their share of the whole.
+  [[nodiscard]] virtual bool decodes_in_bands() const { return false; }
+
   // The pixels of `region`, a non-empty part of the image shrunk by `reduction`, a power of two.
   // The result may borrow from this source. Throws Declined if the data is damaged.
   [[nodiscard]] virtual Pixels decode(const Rect& region, int reduction) const = 0;

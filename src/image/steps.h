@@ -42,6 +42,7 @@ struct Resize {
   kernels::Filter filter = kernels::Filter::kBilinear;
   Box box;
   PassOrder order = PassOrder::kHorizontalFirst;
+  kernels::Weighting weighting = kernels::Weighting::kPillow;
 };
 
 struct Transpose {

@@ -20,6 +20,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 using D8 = hn::CappedTag<uint8_t, 16>;
 constexpr auto kLanes = static_cast<ptrdiff_t>(hn::MaxLanes(D8()));
 
+// Whether MulAdd is known to round once.
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON)
+constexpr bool kFuses = true;
+#else
+constexpr bool kFuses = false;
+#endif
+
 // Runs `body(x)` over [0, count) in steps of `lanes`. The last step overlaps the one before it, so
 // nothing outside is touched. Returns false, having done nothing, if count < lanes.
 template <typename Body>
@@ -103,6 +110,22 @@ void look_up(const uint8_t* HWY_RESTRICT in, ptrdiff_t count, const T* HWY_RESTR
   for (ptrdiff_t x = 0; x < count; ++x) out[x] = table[in[x]];
 }
 
+// Returns false, having done nothing, where only a look-up will serve.
+HWY_INLINE bool compute(const uint8_t* in, ptrdiff_t count, const Formula formula, float* out) {
+  const hn::CappedTag<float, 16> d;
+  const hn::RebindToSigned<decltype(d)> d_whole;
+  const hn::Rebind<uint8_t, decltype(d)> d_bytes;
+  const auto times = [&](auto value, const Formula::Factor& factor) HWY_ATTR {
+    return hn::MulAdd(value, hn::Set(d, factor.high), hn::Mul(value, hn::Set(d, factor.low)));
+  };
+  const auto convert = [&](ptrdiff_t x) HWY_ATTR {
+    const auto samples = hn::ConvertTo(d, hn::PromoteTo(d_whole, hn::LoadU(d_bytes, in + x)));
+    const auto centred = hn::Sub(times(samples, formula.scale), hn::Set(d, formula.mean));
+    hn::StoreU(times(centred, formula.reciprocal), d, out + x);
+  };
+  return kFuses && for_each_vector(count, static_cast<ptrdiff_t>(hn::Lanes(d)), convert);
+}
+
 template <typename T>
 void look_up_interleaved(const Planes& planes, ptrdiff_t width, const T* HWY_RESTRICT table,
                          T* HWY_RESTRICT out) {
@@ -116,7 +139,8 @@ void look_up_interleaved(const Planes& planes, ptrdiff_t width, const T* HWY_RES
 }
 
 template <typename T>
-void store_values(const PixelView& in, Layout layout, const T* table, T* out) {
+void store_values(const PixelView& in, Layout layout, const T* table, const Formula* formulas,
+                  T* out) {
   const ptrdiff_t width = in.width;
   const Buffer scratch = Buffer::scratch(3 * width);
   for (int y = 0; y < in.height; ++y) {
@@ -126,8 +150,11 @@ void store_values(const PixelView& in, Layout layout, const T* table, T* out) {
       continue;
     }
     for (ptrdiff_t channel = 0; channel < in.channels; ++channel) {
-      look_up(planes[channel], width, table + (256 * channel),
-              out + ((channel * in.height + y) * width));
+      T* const row = out + ((channel * in.height + y) * width);
+      const bool computed =
+          sizeof(T) == sizeof(float) && formulas != nullptr &&
+          compute(planes[channel], width, formulas[channel], reinterpret_cast<float*>(row));
+      if (!computed) look_up(planes[channel], width, table + (256 * channel), row);
     }
   }
 }
@@ -156,7 +183,8 @@ void store_bytes(const PixelView& in, Layout layout, uint8_t* out) {
 
 void store_view(const PixelView& in, Layout layout, const ValueTable& table, void* out) {
   const auto store_as = [&]<typename T>(T /*type*/) HWY_ATTR {
-    store_values(in, layout, static_cast<const T*>(table.values), static_cast<T*>(out));
+    store_values(in, layout, static_cast<const T*>(table.values), table.formulas,
+                 static_cast<T*>(out));
   };
   if (table.values == nullptr) {
     store_bytes(in, layout, static_cast<uint8_t*>(out));

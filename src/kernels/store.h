@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/pixels.h"
+#include "kernels/formula.h"
 
 namespace feedline::kernels {
 
@@ -12,6 +13,8 @@ namespace feedline::kernels {
 struct ValueTable {
   const void* values = nullptr;  // Null keeps the samples as they are.
   size_t value_bytes = 1;
+  // Null, or for each channel one that gives its values.
+  const Formula* formulas = nullptr;
 };
 
 // Writes any view of 1 or 3 channels densely, as CHW or HWC. `out` must be aligned for its values.

@@ -1,4 +1,4 @@
-// Every floating-point operation here must round as Pillow's does. Do not reorder or fuse them.
+// Every floating-point operation here must round as the library's does. Do not reorder or fuse it.
 #include "kernels/taps.h"
 
 #include <algorithm>
@@ -61,7 +61,9 @@ void append(Taps& taps, int first, std::span<const int32_t> weights) {
   for (size_t i = 0; i < weights.size(); i += 2) {
     const int32_t a = weights[i];
     const int32_t b = i + 1 < weights.size() ? weights[i + 1] : 0;
-    taps.pairs.push_back({join(a >> kLowBits, b >> kLowBits), join(a & kLowMask, b & kLowMask)});
+    taps.pairs.push_back(taps.short_bits ? TapPair{0, join(a, b)}
+                                         : TapPair{join(a >> kLowBits, b >> kLowBits),
+                                                   join(a & kLowMask, b & kLowMask)});
   }
 }
 
@@ -81,66 +83,132 @@ void add_nearest(Taps& taps, const Axis& axis, int begin, int end) {
   }
 }
 
+// torch finds the place in single precision.
+void add_torch_nearest(Taps& taps, const Axis& axis, bool centred, int begin, int end) {
+  constexpr int32_t kWeight = 2;
+  taps.short_bits = 1;
+  const float scale = (axis.to - axis.from) / static_cast<float>(axis.out_size);
+  for (int out = begin; out < end; ++out) {
+    const float position = axis.from + ((static_cast<float>(out) + (centred ? 0.5F : 0)) * scale);
+    append(taps, std::min(static_cast<int>(position), axis.in_size - 1), {&kWeight, 1});
+  }
+}
+
+// The weights of one output, before they are rounded. There is one or more.
+struct Stencil {
+  int first = 0;
+  std::vector<double> weights;
+};
+
+// A filter that widens as the axis shrinks.
 template <double (*kShape)(double)>
-void add_filtered(Taps& taps, const Axis& axis, double radius, int begin, int end) {
+auto antialiased(const Axis& axis, double radius) {
   const double scale = scale_of(axis);
   const double stretch = std::max(scale, 1.0);
-  const double reach = radius * stretch;
-  const double shrink = 1.0 / stretch;
-  const auto most = (static_cast<size_t>(std::ceil(reach)) * 2) + 1;
-  std::vector<double> exact(most);
-  std::vector<int32_t> fixed(most);
-  taps.pairs.reserve(static_cast<size_t>(end - begin) * (most / 2 + 1));
-
-  // NOLINTBEGIN(bugprone-incorrect-roundings): truncation after adding a half is Pillow's rule.
-  for (int out = begin; out < end; ++out) {
+  return [=, reach = radius * stretch, shrink = 1.0 / stretch](int out, Stencil& stencil) {
+    // NOLINTBEGIN(bugprone-incorrect-roundings): truncation after adding a half is Pillow's rule.
     const double centre = axis.from + ((out + 0.5) * scale);
     const int first = std::max(static_cast<int>(centre - reach + 0.5), 0);
     const int count = std::min(static_cast<int>(centre + reach + 0.5), axis.in_size) - first;
+    // NOLINTEND(bugprone-incorrect-roundings)
+    stencil.first = std::min(first, axis.in_size - 1);
     if (count <= 0) {
-      const int32_t nothing = 0;
-      append(taps, std::min(first, axis.in_size - 1), {&nothing, 1});
-      continue;
+      stencil.weights = {0};
+      return;
     }
+    stencil.weights.resize(count);
     double total = 0;
     for (int i = 0; i < count; ++i) {
-      exact[i] = kShape((i + first - centre + 0.5) * shrink);
-      total += exact[i];
+      total += stencil.weights[i] = kShape((i + first - centre + 0.5) * shrink);
     }
     if (total == 0) total = 1;
-    for (int i = 0; i < count; ++i) {
-      const double weight = exact[i] / total * kOne;
-      fixed[i] = static_cast<int32_t>(weight + std::copysign(0.5, weight));
+    for (double& weight : stencil.weights) weight /= total;
+  };
+}
+
+// Keys' cubic with a = -3/4.
+double sharp_cubic(double x) {
+  const double d = std::abs(x);
+  if (d < 1) return std::fma(std::fma(1.25, d, -2.25) * d, d, 1);
+  return d < 2 ? std::fma(std::fma(std::fma(-0.75, d, 3.75), d, -6), d, 3) : 0;
+}
+
+// A filter of `radius` inputs to each side, at any scale. Those past an end count for that end.
+template <double (*kShape)(double)>
+auto aliased(const Axis& axis, int radius) {
+  return [=, scale = scale_of(axis)](int out, Stencil& stencil) {
+    double position = std::fma(scale, out + 0.5, -0.5) + axis.from;
+    if (radius == 1) position = std::max(position, 0.0);
+    const int last = axis.in_size - 1;
+    const int whole = std::min(static_cast<int>(std::floor(static_cast<float>(position))), last);
+    const double part = std::clamp(position - whole, 0.0, 1.0);
+    stencil.first = std::max(whole + 1 - radius, 0);
+    stencil.weights.assign(std::min(whole + radius, last) - stencil.first + 1, 0);
+    for (int step = 1 - radius; step <= radius; ++step) {
+      stencil.weights[std::clamp(whole + step, 0, last) - stencil.first] += kShape(step - part);
     }
-    append(taps, first, std::span(fixed).first(count));
+  };
+}
+
+// As many fractional bits as leave the largest weight of the whole axis within 16 bits.
+int short_bits_for(const auto& make_stencil, int out_size) {
+  Stencil stencil;
+  double largest = 0;
+  for (int out = 0; out < out_size; ++out) {
+    make_stencil(out, stencil);
+    largest = std::max(largest, std::ranges::max(stencil.weights));
   }
-  // NOLINTEND(bugprone-incorrect-roundings)
+  int bits = 1;
+  while (bits < kWeightBits && std::ldexp(largest, bits + 1) + 0.5 < (1 << 15)) ++bits;
+  return bits;
+}
+
+void add_rounded(Taps& taps, const auto& make_stencil, int begin, int end) {
+  const double one = 1 << taps.short_bits.value_or(kWeightBits);
+  Stencil stencil;
+  std::vector<int32_t> fixed;
+  for (int out = begin; out < end; ++out) {
+    make_stencil(out, stencil);
+    if (out == begin) taps.pairs.reserve((end - begin) * (stencil.weights.size() + 1));
+    fixed.resize(stencil.weights.size());
+    std::ranges::transform(stencil.weights, fixed.begin(), [one](double weight) {
+      return static_cast<int32_t>((weight * one) + std::copysign(0.5, weight));
+    });
+    append(taps, stencil.first, fixed);
+  }
 }
 
 }  // namespace
 
-Taps make_taps(const Axis& axis, Filter filter, int begin, int end) {
+Taps make_taps(const Axis& axis, Filter filter, int begin, int end, Weighting weighting) {
   Taps taps;
   taps.in_begin = axis.in_size;
   taps.outputs.reserve(end - begin);
+  const bool pillow = weighting == Weighting::kPillow;
+  const bool aliases = weighting == Weighting::kTorchAliased;
+  const auto add = [&](const auto& make_stencil) {
+    if (!pillow) taps.short_bits = short_bits_for(make_stencil, axis.out_size);
+    add_rounded(taps, make_stencil, begin, end);
+  };
   switch (filter) {
     case Filter::kNearest:
-      add_nearest(taps, axis, begin, end);
+      pillow ? add_nearest(taps, axis, begin, end)
+             : add_torch_nearest(taps, axis, !aliases, begin, end);
       break;
     case Filter::kBox:
-      add_filtered<box>(taps, axis, 0.5, begin, end);
+      add(antialiased<box>(axis, 0.5));
       break;
     case Filter::kBilinear:
-      add_filtered<triangle>(taps, axis, 1, begin, end);
+      aliases ? add(aliased<triangle>(axis, 1)) : add(antialiased<triangle>(axis, 1));
       break;
     case Filter::kHamming:
-      add_filtered<hamming>(taps, axis, 1, begin, end);
+      add(antialiased<hamming>(axis, 1));
       break;
     case Filter::kBicubic:
-      add_filtered<cubic>(taps, axis, 2, begin, end);
+      aliases ? add(aliased<sharp_cubic>(axis, 2)) : add(antialiased<cubic>(axis, 2));
       break;
     case Filter::kLanczos:
-      add_filtered<lanczos>(taps, axis, 3, begin, end);
+      add(antialiased<lanczos>(axis, 3));
       break;
   }
   for (Taps::Output& output : taps.outputs) output.first -= taps.in_begin;

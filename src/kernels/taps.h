@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace feedline::kernels {
@@ -13,6 +14,15 @@ enum class Filter : uint8_t {
   kBicubic = 3,
   kBox = 4,
   kHamming = 5,
+};
+
+// Whose weights a filter has. torch's are those of its uint8 `interpolate`.
+enum class Weighting : uint8_t {
+  kPillow,
+  // With antialias. Nearest is "nearest-exact".
+  kTorch,
+  // Without it, for bilinear and bicubic only. Nearest is "nearest".
+  kTorchAliased,
 };
 
 // One axis of a resize: the stretch [from, to) of `in_size` samples becomes `out_size` samples.
@@ -51,9 +61,13 @@ struct Taps {
   int in_end = 0;
   std::vector<Output> outputs;
   std::vector<TapPair> pairs;
+  // Set if each weight fits 16 bits, as torch's do. It is then the low part alone, and has this
+  // many fractional bits.
+  std::optional<int> short_bits;
 };
 
-// Pillow's weights, to the bit, for the outputs [begin, end) of `axis`. Requires begin < end.
-Taps make_taps(const Axis& axis, Filter filter, int begin, int end);
+// That library's weights, to the bit, for the outputs [begin, end) of `axis`. Requires begin < end.
+Taps make_taps(const Axis& axis, Filter filter, int begin, int end,
+               Weighting weighting = Weighting::kPillow);
 
 }  // namespace feedline::kernels

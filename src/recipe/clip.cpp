@@ -2,7 +2,9 @@
 
 #include <cstring>
 #include <functional>
+#include <map>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "video/selection.h"
@@ -45,6 +47,8 @@ void render_clips(video::Video& video, std::span<const Clip> clips, image::Preci
   if (frames.empty()) return;
 
   const video::Selection selection(frames, video.timeline());
+  // By clip and by the frames' most_reduction(), which in a folder differs from file to file.
+  std::map<std::pair<size_t, int>, ViewRenderer> renderers;
   const auto take = [&](size_t place, const image::Source& frame) {
     const FrameSlot* made = nullptr;
     for (const size_t use : selection.uses(place)) {
@@ -54,7 +58,9 @@ void render_clips(video::Video& video, std::span<const Clip> clips, image::Preci
         std::memcpy(slot.out, made->out, clip.frame_bytes());
         continue;
       }
-      clip.view->render(frame, *clip.drawing, precision, Layout::kPlanar, slot.out);
+      const int most = frame.most_reduction();
+      renderers.try_emplace({slot.clip, most}, *clip.view, *clip.drawing, precision, most)
+          .first->second.render(frame, Layout::kPlanar, slot.out);
       made = &slot;
     }
   };

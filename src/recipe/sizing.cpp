@@ -53,7 +53,7 @@ void add_resize(Draft& draft, Size size, const Resampling& resampling) {
   }
   const kernels::Filter filter = one_of(draft.random, resampling.filters);
   draft.note("resize", size.height, size.width, static_cast<int>(filter));
-  draft.add(image::Resize{size, filter, Box::of(from), resampling.order});
+  draft.add(image::Resize{size, filter, Box::of(from), resampling.order, resampling.weighting});
 }
 
 Op resize(Size size, const Resampling& resampling) {

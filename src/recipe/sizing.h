@@ -12,6 +12,7 @@ struct Resampling {
   // One of them is drawn. Not empty.
   std::vector<kernels::Filter> filters;
   image::PassOrder order = image::PassOrder::kHorizontalFirst;
+  kernels::Weighting weighting = kernels::Weighting::kPillow;
 };
 
 // Throws BadData for a size that is empty or enormous.

@@ -13,15 +13,16 @@ kernels::ValueTable table_for(const Conversion& conversion, int channels) {
   if (conversion.gray.empty() && conversion.rgb.empty()) return {};
   const std::vector<uint8_t>& values = channels == 1 ? conversion.gray : conversion.rgb;
   if (values.empty()) throw Declined("the conversion is for another number of channels");
-  return {values.data(), conversion.value_bytes};
+  const bool computed = channels == std::ssize(conversion.formulas);
+  return {values.data(), conversion.value_bytes, computed ? conversion.formulas.data() : nullptr};
 }
 
 std::unique_ptr<image::Source> staged_source(const image::Source& source, const image::Plan& plan,
-                                             image::Precision precision) {
+                                             const image::Renderer& renderer) {
   const auto [width, height] = plan.size();
   const int channels = plan.channels();
   Buffer buffer = Buffer::scratch(static_cast<size_t>(plan.size().area()) * channels);
-  image::render(source, plan, precision, {buffer.data(), Layout::kInterleaved, {}});
+  renderer.render(source, {buffer.data(), Layout::kInterleaved, {}});
   const PixelView view{
       buffer.data(), width, height, channels, channels, ptrdiff_t{width} * channels, 1};
   return std::make_unique<image::DecodedSource>(Pixels{std::move(buffer), view});
@@ -73,23 +74,39 @@ Drawing View::draw(const image::Plan& start, uint64_t key, std::vector<Choice>* 
 
 void View::render(const image::Source& source, const Drawing& drawing, image::Precision precision,
                   Layout layout, void* out) const {
-  const image::Plan& plan = drawing.plan;
-  const kernels::ValueTable table = table_for(conversion, plan.channels());
-  if (!drawing.tiles.empty()) {
-    const auto stage = drawing.staged ? staged_source(source, plan, precision) : nullptr;
+  ViewRenderer(*this, drawing, precision, source.most_reduction()).render(source, layout, out);
+}
+
+ViewRenderer::ViewRenderer(const View& view, const Drawing& drawing, image::Precision precision,
+                           int most_reduction)
+    : view_(&view), drawing_(&drawing) {
+  if (drawing.tiles.empty() || drawing.staged) {
+    whole_.emplace(drawing.plan, precision, most_reduction);
+  }
+  for (const image::Plan& tile : drawing.tiles) {
+    tiles_.emplace_back(tile, precision, whole_ ? 1 : most_reduction);
+  }
+}
+
+void ViewRenderer::render(const image::Source& source, Layout layout, void* out) const {
+  const image::Plan& plan = drawing_->plan;
+  const kernels::ValueTable table = table_for(view_->conversion, plan.channels());
+  if (!tiles_.empty()) {
+    const auto stage = whole_ ? staged_source(source, plan, *whole_) : nullptr;
     auto* next = static_cast<uint8_t*>(out);
-    for (const image::Plan& tile : drawing.tiles) {
-      image::render(stage ? *stage : source, tile, precision, {next, layout, table});
-      next += tile.size().area() * tile.channels() * table.value_bytes;
+    for (const image::Renderer& tile : tiles_) {
+      tile.render(stage ? *stage : source, {next, layout, table});
+      next += drawing_->tiles.front().size().area() * plan.channels() * table.value_bytes;
     }
     return;
   }
-  image::render(source, plan, precision, {out, layout, table});
-  for (size_t index = 0; index < erasings.size(); ++index) {
-    for (const Erasing::Patch& patch : drawing.patches.at(index)) {
+  if (whole_) whole_->render(source, {out, layout, table});
+  for (size_t index = 0; index < view_->erasings.size(); ++index) {
+    for (const Erasing::Patch& patch : drawing_->patches.at(index)) {
       static const record::Name name = record::intern("RandomErasing");
       const record::Span span(record::Kind::kTransform, name);
-      erasings[index].paint(patch, {out, plan.size(), plan.channels(), table.value_bytes, layout});
+      view_->erasings[index].paint(patch,
+                                   {out, plan.size(), plan.channels(), table.value_bytes, layout});
     }
   }
 }

@@ -17,6 +17,8 @@ struct Conversion {
   size_t value_bytes = 1;
   std::vector<uint8_t> gray;
   std::vector<uint8_t> rgb;
+  // Empty, or for each channel of `rgb` one that gives its values.
+  std::vector<kernels::Formula> formulas;
 };
 
 // All that was drawn for one view of one image.
@@ -55,6 +57,23 @@ struct View {
   // `drawing` must be this view's. Throws Declined if the source's data is damaged.
   void render(const image::Source& source, const Drawing& drawing, image::Precision precision,
               Layout layout, void* out) const;
+};
+
+// View::render for any number of sources, with what they share worked out once.
+class ViewRenderer {
+ public:
+  // `view` and `drawing` must outlive it. `most_reduction` is the sources'.
+  ViewRenderer(const View& view, const Drawing& drawing, image::Precision precision,
+               int most_reduction);
+
+  void render(const image::Source& source, Layout layout, void* out) const;
+
+ private:
+  const View* view_;
+  const Drawing* drawing_;
+  // Empty if there are tiles, and they start from the source.
+  std::optional<image::Renderer> whole_;
+  std::vector<image::Renderer> tiles_;
 };
 
 }  // namespace feedline::recipe

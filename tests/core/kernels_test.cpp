@@ -2,10 +2,12 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 #include <vector>
 
 #include "image/render.h"
 #include "kernels/markers.h"
+#include "kernels/resample.h"
 #include "kernels/targets.h"
 
 namespace feedline {
@@ -36,9 +38,19 @@ class Kernels : public testing::TestWithParam<std::string> {
       case 2:
         return image::Convert{1 + (2 * below(2))};
       default:
-        return image::Resize{any_size(), static_cast<kernels::Filter>(below(6)), Box::of(size),
-                             static_cast<image::PassOrder>(below(3))};
+        return any_resize(size, any_size());
     }
+  }
+
+  image::Resize any_resize(Size from, Size to) {
+    return {to, static_cast<kernels::Filter>(below(6)), Box::of(from),
+            static_cast<image::PassOrder>(below(3)), static_cast<kernels::Weighting>(below(3))};
+  }
+
+  Pixels planar_noise(Size size) {
+    Pixels pixels = Pixels::allocate(size, 3, Layout::kPlanar);
+    std::ranges::copy(noise(static_cast<int64_t>(pixels.buffer.size())), pixels.buffer.data());
+    return pixels;
   }
 
  private:
@@ -64,6 +76,105 @@ TEST_P(Kernels, FusedStepsEqualTheSameStepsOneByOne) {
       fused = fused.then(step);
     }
     ASSERT_EQ(rendered(*source, fused), stepwise) << "round " << round;
+  }
+}
+
+// The sum that the taps stand for, of one row or column.
+uint8_t short_sum(const kernels::Taps& taps, int output, const uint8_t* in, ptrdiff_t stride) {
+  const auto [first, count, pair_index] = taps.outputs[output];
+  const int bits = taps.short_bits.value();
+  int sum = 1 << (bits - 1);
+  for (int tap = 0; tap < count; ++tap) {
+    const uint32_t pair = taps.pairs[pair_index + (tap / 2)].low;
+    sum += in[(first + tap) * stride] * static_cast<int16_t>(pair >> (tap % 2 * 16));
+  }
+  return static_cast<uint8_t>(std::clamp(sum >> bits, 0, 255));
+}
+
+TEST_P(Kernels, ShortWeightsGiveTheirPlainSumAtEveryWidth) {
+  std::set<int> pairs_shuffled;
+  for (int round = 0; round < 400; ++round) {
+    const int length = 1 + (round % 70);
+    const int in_length = 1 + below(5 * length);
+    const kernels::Taps taps =
+        kernels::make_taps({in_length, 0, static_cast<float>(in_length), length},
+                           static_cast<kernels::Filter>(below(4)), 0, length,
+                           static_cast<kernels::Weighting>(1 + below(2)));
+    const int lines = 1 + below(35);
+    const Pixels wide = planar_noise({taps.in_end - taps.in_begin, lines});
+    const Pixels tall = kernels::packed(wide.view.transposed(), Layout::kPlanar);
+    const Pixels summed = planar_noise({length, lines});
+    const Pixels shuffled = planar_noise({length, lines});
+    const Pixels vertical = planar_noise({lines, length});
+    kernels::resample_horizontally(wide.view, taps, summed.view);
+    kernels::resample_vertically(tall.view, taps, vertical.view);
+    const std::optional<kernels::Quads> quads = kernels::make_quads(taps);
+    if (quads) {
+      kernels::resample_horizontally(wide.view, *quads, shuffled.view);
+      pairs_shuffled.insert(quads->pairs);
+    }
+    for (int i = 0; i < length * lines * 3; ++i) {
+      const int at = i % length;
+      const int line = i / length % lines;
+      const int channel = i / length / lines;
+      const uint8_t expected = short_sum(taps, at, wide.view.at(0, line, channel), 1);
+      ASSERT_EQ(*summed.view.at(at, line, channel), expected) << "round " << round;
+      ASSERT_EQ(*vertical.view.at(line, at, channel), expected) << "round " << round;
+      ASSERT_TRUE(!quads || *shuffled.view.at(at, line, channel) == expected) << "round " << round;
+    }
+  }
+  EXPECT_EQ(pairs_shuffled.size(), kernels::Quads::kMostPairs);
+}
+
+// Gives each region in memory of its own, as a video's frame does.
+class Banded final : public image::Source {
+ public:
+  explicit Banded(const PixelView& view) : Source(view.size(), 3), view_(view) {}
+
+  [[nodiscard]] bool decodes_in_bands() const override { return true; }
+  [[nodiscard]] Pixels decode(const Rect& region, int /*reduction*/) const override {
+    return kernels::packed(view_.cropped(region), Layout::kPlanar);
+  }
+
+ private:
+  PixelView view_;
+};
+
+TEST_P(Kernels, BandsEqualTheWhole) {
+  for (int round = 0; round < 100; ++round) {
+    const Size size{1 + below(90), 1 + below(150)};
+    const Pixels pixels = planar_noise(size);
+    const Pixels dense = kernels::packed(pixels.view, Layout::kInterleaved);
+    const auto whole = image::DecodedSource::copy_of(dense.buffer.bytes(), size, 3);
+    image::Plan plan = image::Plan(size, 3).then(any_resize(size, any_size()));
+    plan = plan.then(any_step(plan.size()));
+    ASSERT_EQ(rendered(Banded(pixels.view), plan), rendered(*whole, plan)) << "round " << round;
+  }
+}
+
+TEST_P(Kernels, FormulasGiveTheTableAtEveryWidth) {
+  constexpr std::array<float, 3> kMeans{0.485F, 0.456F, 0};
+  constexpr std::array<float, 3> kDeviations{0.229F, 0.224F, 1};
+  std::array<std::array<float, 256>, 3> table{};
+  std::vector<kernels::Formula> formulas;
+  for (int channel = 0; channel < 3; ++channel) {
+    for (int sample = 0; sample < 256; ++sample) {
+      const float scaled = static_cast<float>(sample) / 255;
+      table[channel][sample] = (scaled - kMeans[channel]) / kDeviations[channel];
+    }
+    formulas.push_back(
+        kernels::find_formula(table[channel], kMeans[channel], kDeviations[channel]).value());
+  }
+  EXPECT_FALSE(kernels::find_formula(table[0], kMeans[1], kDeviations[0]));
+
+  for (int width = 1; width < 70; ++width) {
+    const Pixels pixels = planar_noise({width, 12});
+    const PixelView view = below(2) == 0 ? pixels.view : pixels.view.mirrored();
+    std::vector<float> computed(view.size().area() * 3);
+    std::vector<float> looked_up(computed.size());
+    kernels::store(view, Layout::kPlanar, {table.data(), 4, formulas.data()}, computed.data());
+    kernels::store(view, Layout::kPlanar, {table.data(), 4}, looked_up.data());
+    ASSERT_EQ(computed, looked_up) << "width " << width;
   }
 }
 

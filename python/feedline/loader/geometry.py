@@ -5,13 +5,14 @@ draws a random number. Attributes are read at each call, since training code cha
 """
 
 import functools
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 
-from feedline._core import Plan
+from feedline._core import PassOrder, Plan, Size, Weighting
 from feedline.loader import draws, pillow_match
 
 # Within this, no step's result is too large for a plan.
@@ -26,6 +27,17 @@ _FILTERS = {
     "bicubic": Image.Resampling.BICUBIC,
     "lanczos": Image.Resampling.LANCZOS,
 }
+
+
+class Method(NamedTuple):
+    """All that decides a resize's pixels, apart from the sizes."""
+
+    filter: int
+    order: PassOrder
+    weighting: Weighting = Weighting.PILLOW
+
+    def resize(self, plan: Plan, size: tuple[int, int]) -> Plan:
+        return plan.resize(*size, self.filter, self.order, None, self.weighting)
 
 
 def _is_side(value: Any) -> bool:
@@ -44,20 +56,15 @@ def _width_and_height(size: Any) -> tuple[int, int] | None:
     return None
 
 
-def _filter_of(step: Any) -> int | None:
+def _pillow_method(step: Any) -> Method | None:
+    order, mode = pillow_match.pass_order(), step.interpolation
     # With antialias off torchvision warns, and the warning must not be lost.
-    if step.antialias is False or pillow_match.pass_order() is None:
+    if getattr(step, "antialias", None) is False or order is None:
         return None
-    mode = step.interpolation
-    if isinstance(mode, int):
-        return mode if mode in _FILTERS.values() else None
-    return _FILTERS.get(getattr(mode, "_value_", mode))
-
-
-def _resized(plan: Plan, size: tuple[int, int], resample: int) -> Plan:
-    order = pillow_match.pass_order()
-    assert order is not None
-    return plan.resize(*size, resample, order)
+    resample = mode if isinstance(mode, int) else _FILTERS.get(getattr(mode, "_value_", mode))
+    return (
+        None if resample is None or resample not in _FILTERS.values() else Method(resample, order)
+    )
 
 
 def _fitted(size: tuple[int, int], shorter: Any, most: Any) -> tuple[int, int] | None:
@@ -74,7 +81,7 @@ def _fitted(size: tuple[int, int], shorter: Any, most: Any) -> tuple[int, int] |
     return _width_and_height((long, short) if size[0] <= size[1] else (short, long))
 
 
-def _resize(step: Any, plan: Plan) -> Plan | None:
+def _resize(step: Any, plan: Plan, method: Method) -> Plan | None:
     wanted = step.size
     if isinstance(wanted, list | tuple) and len(wanted) == 1:
         wanted = wanted[0]
@@ -82,8 +89,13 @@ def _resize(step: Any, plan: Plan) -> Plan | None:
         size = _fitted(plan.size, wanted, step.max_size)
     else:
         size = _width_and_height(wanted) if step.max_size is None else None
-    resample = _filter_of(step)
-    return None if size is None or resample is None else _resized(plan, size, resample)
+    return None if size is None else method.resize(plan, size)
+
+
+def _resize_to_budget(step: Any, plan: Plan, method: Method) -> Plan | None:
+    grid = step.rule().grid(Size(*plan.size))
+    size = _width_and_height((grid.height * step.patch_size, grid.width * step.patch_size))
+    return None if size is None else method.resize(plan, size)
 
 
 def random_region(step: Any, plan: Plan) -> Plan | None:
@@ -98,12 +110,21 @@ def random_region(step: Any, plan: Plan) -> Plan | None:
     return plan.crop(*draws.resized_crop_box(plan.size, step.scale, ratio, log_ratio))
 
 
-def _random_resized_crop(step: Any, plan: Plan) -> Plan | None:
-    size, resample = _width_and_height(step.size), _filter_of(step)
-    if size is None or resample is None:
+def resize_alone(step: Any, region: Any) -> Any:
+    """The resize of a RandomResizedCrop, as Python, for a tensor that is cropped already."""
+    if finish := getattr(step, "_transform", None) or getattr(step, "transform", None):
+        whole = {"top": 0, "left": 0, "height": region.shape[-2], "width": region.shape[-1]}
+        return finish(region, whole)
+    v1 = sys.modules["torchvision.transforms.functional"]
+    return v1.resize(region, step.size, step.interpolation, antialias=step.antialias)
+
+
+def _random_resized_crop(step: Any, plan: Plan, method: Method) -> Plan | None:
+    size = _width_and_height(step.size)
+    if size is None:
         return None
     cropped = random_region(step, plan)
-    return None if cropped is None else _resized(cropped, size, resample)
+    return None if cropped is None else method.resize(cropped, size)
 
 
 def _center_crop(step: Any, plan: Plan) -> Plan | None:
@@ -157,18 +178,32 @@ def _flip(step: Any, plan: Plan, method: Image.Transpose) -> Plan:
 
 
 Translator = Callable[[Any, Plan], Plan | None]
+Resizer = Callable[[Any, Plan, Method], Plan | None]
 
+
+def _as_pillow(resizer: Resizer, step: Any, plan: Plan) -> Plan | None:
+    method = _pillow_method(step)
+    return None if method is None else resizer(step, plan, method)
+
+
+RESIZERS: dict[str, Resizer] = {
+    **dict.fromkeys(("v1.Resize", "v2.Resize"), _resize),
+    **dict.fromkeys(("v1.RandomResizedCrop", "v2.RandomResizedCrop"), _random_resized_crop),
+    "fl.PatchBudget": _resize_to_budget,
+}
 _IN_BOTH_VERSIONS: dict[str, Translator] = {
-    "Resize": _resize,
-    "RandomResizedCrop": _random_resized_crop,
     "CenterCrop": _center_crop,
     "RandomHorizontalFlip": functools.partial(_flip, method=Image.Transpose.FLIP_LEFT_RIGHT),
     "RandomVerticalFlip": functools.partial(_flip, method=Image.Transpose.FLIP_TOP_BOTTOM),
 }
-TRANSLATORS: dict[str, Translator] = {
+# These move pixels and compute none, so they are the same for a Pillow image and a tensor.
+MOVERS: dict[str, Translator] = {
     **{f"{v}.{name}": each for v in ("v1", "v2") for name, each in _IN_BOTH_VERSIONS.items()},
     "v1.RandomCrop": functools.partial(_random_crop, v2=False),
     "v2.RandomCrop": functools.partial(_random_crop, v2=True),
+}
+TRANSLATORS = MOVERS | {
+    name: functools.partial(_as_pillow, resizer) for name, resizer in RESIZERS.items()
 }
 
 

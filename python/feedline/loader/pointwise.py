@@ -30,6 +30,9 @@ class Conversion:
     tensor_type: type[torch.Tensor] = torch.Tensor
     # The memory layout that the steps themselves give.
     channels_last: bool = False
+    # For each channel, the mean and the deviation of the last Normalize. They let the engine
+    # compute the table's values, where that gives the same bits.
+    normals: tuple[tuple[float, float], ...] = ()
 
     def render(
         self, source: _core.Source, plan: _core.Plan, fast: bool, channels_last: bool
@@ -74,17 +77,31 @@ def settings_of(name: str, step: Any) -> Hashable:
     return read(step) if read else None
 
 
-def _tabulate(apply: Callable[[Image.Image], Any], channels: int) -> Conversion | None:
+def _normals(steps: list[Any], channels: int) -> tuple[tuple[float, float], ...]:
+    last = next((step for step in reversed(steps) if hasattr(step, "std")), None)
+    means, deviations = (
+        torch.as_tensor(values, device="cpu").flatten().expand(channels).tolist()
+        for values in ((0, 1) if last is None else (last.mean, last.std))
+    )
+    return tuple(zip(means, deviations, strict=True))
+
+
+def _tabulate(run: "Run", channels: int) -> Conversion | None:
     row = bytes(sample for sample in range(256) for _ in range(channels))
     try:
-        value = apply(Image.frombytes(MODES[channels], (256, 2), row * 2))
+        value = run.apply(Image.frombytes(MODES[channels], (256, 2), row * 2))
     except Exception:  # Left unfused, the step raises again where the user expects it.
         return None
     if value.shape != (channels, 2, 256) or value.dtype not in _DTYPES:
         return None
     table = value.as_subclass(torch.Tensor)[:, 0].contiguous()
     unchanged = table.dtype == torch.uint8 and table.tolist() == [list(range(256))] * channels
-    return Conversion(None if unchanged else _core.Table(table), type(value), value.stride(0) == 1)
+    return Conversion(
+        None if unchanged else _core.Table(table),
+        type(value),
+        value.stride(0) == 1,
+        _normals(run.steps, channels),
+    )
 
 
 class Run:
@@ -113,6 +130,10 @@ class Run:
             value = step(value)
         return value
 
+    def keeps_samples(self) -> bool:
+        conversion = self.conversion()
+        return conversion is not None and conversion.table is None
+
     def conversion(self) -> Conversion | None:
         """None if the steps fail, or give a shape or type that the engine does not write."""
         key = tuple(self._key)
@@ -121,5 +142,5 @@ class Run:
         except KeyError:
             if len(_cache) >= _MOST_CACHED:
                 _cache.clear()
-            conversion = _cache[key] = _tabulate(self.apply, self._channels)
+            conversion = _cache[key] = _tabulate(self, self._channels)
             return conversion

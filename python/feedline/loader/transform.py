@@ -1,7 +1,8 @@
 """Applies a user's transform: natively as far as it is known, and as Python for the rest."""
 
+import functools
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
@@ -19,12 +20,17 @@ _FAST = _EXACT | augment.APPROXIMATIONS
 _COSTLY = ("Resize", "RandomResizedCrop", "ColorJitter", "RandAugment", "TrivialAugmentWide")
 
 
+class Prefix(NamedTuple):
+    """What the engine does of a transform, with its random numbers drawn."""
+
+    plan: Plan
+    # None if the next step gets a Pillow image.
+    conversion: pointwise.Conversion | None
+
+
 def _resizes_bytes(name: str, step: Any, run: pointwise.Run) -> bool:
     """Whether this is a random crop of a uint8 tensor, whose resize ignores the memory layout."""
-    if name != "v2.RandomResizedCrop" or step.antialias is not True:
-        return False
-    conversion = run.conversion()
-    return conversion is not None and conversion.table is None
+    return name == "v2.RandomResizedCrop" and step.antialias is True and run.keeps_samples()
 
 
 def _can_select_first(steps: Steps, plan: Plan) -> bool:
@@ -41,55 +47,81 @@ def _can_select_first(steps: Steps, plan: Plan) -> bool:
     )
 
 
-def _to_tensor(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
-    """Consumes a step of TO_TENSOR, and what can be fused behind it."""
-    run = pointwise.Run(*steps.popleft(), canvas.plan.channels)
-    while steps:
-        name, step = steps[0]
-        if _resizes_bytes(name, step, run) and (plan := geometry.random_region(step, canvas.plan)):
-            # A tensor's resize is not Pillow's. It stays torch's, but only its region is decoded.
-            canvas.plan = plan
-            whole = {"top": 0, "left": 0, "height": plan.size[1], "width": plan.size[0]}
-            finish = getattr(step, "_transform", None) or step.transform
-            steps[0] = "", lambda tensor, finish=finish, whole=whole: finish(tensor, whole)
-            break
-        if _can_select_first(steps, canvas.plan):
-            if (plan := geometry.TRANSLATORS[name](step, canvas.plan)) is None:
-                break
-            canvas.plan = plan
-        elif not run.add(name, step):
-            break
+def take_behind(run: pointwise.Run, plan: Plan, steps: Steps) -> Plan | None:
+    """Consumes the next step if it can be fused with `run`, whatever values that gives."""
+    name, step = steps[0]
+    if _can_select_first(steps, plan):
+        taken = geometry.MOVERS[name](step, plan)
+    else:
+        taken = plan if run.add(name, step) else None
+    if taken is not None:
         steps.popleft()
+    return taken
+
+
+def take_region(plan: Plan, steps: Steps) -> Plan:
+    """Of a RandomResizedCrop whose resize stays torch's, so that only its region is decoded."""
+    step = steps[0][1]
+    if (region := geometry.random_region(step, plan)) is None:
+        return plan
+    steps[0] = "", functools.partial(geometry.resize_alone, step)
+    return region
+
+
+def open_random_apply(steps: Steps) -> bool:
+    """Replaces a RandomApply that comes next with the steps that it chooses."""
+    name, step = steps[0]
+    if name not in ("v1.RandomApply", "v2.RandomApply"):
+        return False
+    steps.popleft()
+    if draws.applies(step.p, v2=name.startswith("v2")):
+        inner = [each for child in step.transforms for each in recognise.flatten(child)]
+        steps.extendleft(reversed(inner))
+    return True
+
+
+def _to_tensor(plan: Plan, steps: Steps) -> Prefix:
+    """Consumes a step of TO_TENSOR, and what can be fused behind it."""
+    run = pointwise.Run(*steps.popleft(), plan.channels)
+    while steps:
+        if _resizes_bytes(*steps[0], run):
+            plan = take_region(plan, steps)
+            break
+        if (taken := take_behind(run, plan, steps)) is None:
+            break
+        plan = taken
 
     conversion = run.conversion()
     if conversion is None:
-        return run.apply(canvas.to_image())
-    # A later step's rounding may depend on the layout. Without one, dense CHW collates faster.
-    return canvas.to_tensor(conversion, channels_last=conversion.channels_last and bool(steps))
+        steps.appendleft(("", run.apply))
+    return Prefix(plan, conversion)
 
 
-def _run_natively(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
-    """Consumes the leading steps that the engine knows, if any."""
-    width, height = canvas.plan.size
+def take_prefix(plan: Plan, steps: Steps, fast: bool) -> Prefix:
+    """Consumes the leading steps of a Pillow image that the engine knows, if any."""
+    width, height = plan.size
     if max(width, height) > _LONGEST_SIDE or width * height > _MOST_PIXELS:
-        return canvas.to_image()
+        return Prefix(plan, None)
     while steps:
         name, step = steps[0]
         if name in pointwise.TO_TENSOR:
-            return _to_tensor(canvas, steps)
-        if name in ("v1.RandomApply", "v2.RandomApply"):
-            steps.popleft()
-            if draws.applies(step.p, v2=name.startswith("v2")):
-                inner = [each for child in step.transforms for each in recognise.flatten(child)]
-                steps.extendleft(reversed(inner))
+            return _to_tensor(plan, steps)
+        if open_random_apply(steps):
             continue
-        translate = (_FAST if canvas.fast else _EXACT).get(name)
-        plan = translate(step, canvas.plan) if translate else None
-        if plan is None:
+        translate = (_FAST if fast else _EXACT).get(name)
+        if translate is None or (taken := translate(step, plan)) is None:
             break
-        canvas.plan = plan
+        plan = taken
         steps.popleft()
-    return canvas.to_image()
+    return Prefix(plan, None)
+
+
+def _run_natively(canvas: Canvas | UndecodedCanvas, steps: Steps) -> Any:
+    canvas.plan, conversion = take_prefix(canvas.plan, steps, canvas.fast)
+    if conversion is None:
+        return canvas.to_image()
+    # A later step's rounding may depend on the layout. Without one, dense CHW collates faster.
+    return canvas.to_tensor(conversion, channels_last=conversion.channels_last and bool(steps))
 
 
 def _repays_a_copy(value: Any, name: str) -> bool:
@@ -107,6 +139,11 @@ def apply(transform: Any, value: UndecodedCanvas | Image.Image) -> Any:
     steps = deque(recognise.flatten(transform))
     if isinstance(value, UndecodedCanvas):
         value = _run_natively(value, steps)
+    return apply_steps(steps, value)
+
+
+def apply_steps(steps: Steps, value: Any) -> Any:
+    """Consumes all of them."""
     while steps:
         if _repays_a_copy(value, steps[0][0]):
             first = steps[0]

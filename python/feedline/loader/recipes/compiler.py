@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from feedline import _core
+from feedline.loader.geometry import resize_alone
 from feedline.loader.recipes import ending as endings
 from feedline.loader.recipes import names, vision_steps
 from feedline.loader.recipes.ending import TO_BYTES, TO_TENSOR, Ending
@@ -40,11 +41,6 @@ class CompiledView:
     @property
     def wholly_native(self) -> bool:
         return self.first.ending is not None and not self.first.hands_on
-
-
-def _resize_alone(step: Any, region: Any) -> Any:
-    whole = {"top": 0, "left": 0, "height": region.shape[-2], "width": region.shape[-1]}
-    return (getattr(step, "_transform", None) or step.transform)(region, whole)
 
 
 def _region_of_bytes(ending: Ending, step: Step) -> _core.Op | None:
@@ -145,7 +141,7 @@ class _Compiler:
                 step = behind.pop(0)
                 ops.append(region)
                 calls.append(step.transform)
-                finish = functools.partial(_resize_alone, step.transform)
+                finish = functools.partial(resize_alone, step.transform)
                 self.lines.append(Line(step.label, False, reason))
                 reason = ""
             view = self._view(ops, ending)
@@ -155,36 +151,51 @@ class _Compiler:
             reason = ""
 
 
-def _holds_budget(transform: Any) -> bool:
+def holds_budget(transform: Any) -> bool:
     """At any depth, such as in a RandomChoice."""
     return any(
         isinstance(step, PatchBudget | Tiles)
-        or (name and any(map(_holds_budget, getattr(step, "transforms", ()))))
+        or (name and any(map(holds_budget, getattr(step, "transforms", ()))))
         for name, step in names.flatten(transform)
     )
 
 
-def compile_view(transform: Callable[[Any], Any] | None, fast: bool) -> CompiledView:
-    steps = [TO_BYTES] if transform is None else names.flatten(transform)
-    if steps:
-        steps[:1] = names.spelled_out(steps[0])
+def budget_of(
+    steps: list[Step], leading: list[_core.Op]
+) -> tuple[PatchBudget | Tiles | None, _core.Op | None]:
+    """The last budget and what comes before it. `leading` has an op for each of the first steps."""
+    budget = before = None
+    for index, step in enumerate(steps):
+        if isinstance(step.transform, PatchBudget | Tiles):
+            budget = step.transform
+            known = index <= len(leading) and step.name
+            before = _core.Op.sequence(leading[:index]) if known else None
+    return budget, before
+
+
+def check_callable(steps: list[Step]) -> None:
     for step in steps:
         if not callable(step.transform):
             raise TypeError(
                 f"a transform must be callable, and {step.transform!r} is not. "
                 "Put several steps in a Compose."
             )
+
+
+def compile_view(transform: Callable[[Any], Any] | None, fast: bool) -> CompiledView:
+    steps = [TO_BYTES] if transform is None else names.flatten(transform)
+    if steps:
+        steps[:1] = names.spelled_out(steps[0])
+    return compile_steps(steps, fast)
+
+
+def compile_steps(steps: list[Step], fast: bool) -> CompiledView:
+    check_callable(steps)
     if steps and steps[-1].name == "timm.ToNumpy":  # A batch is a tensor either way.
         steps[-1] = TO_BYTES
     compiler = _Compiler(list(steps), fast)
     compiler.compile()
     first, *rest = compiler.stages
     assert isinstance(first, NativeStage)
-
-    budget = before = None
-    for index, step in enumerate(steps):
-        if isinstance(step.transform, PatchBudget | Tiles):
-            budget = step.transform
-            known = index <= len(compiler.leading) and step.name
-            before = _core.Op.sequence(compiler.leading[:index]) if known else None
-    return CompiledView(first, rest, compiler.lines, _holds_budget(transform), budget, before)
+    varies = any(holds_budget(step.transform) for step in steps)
+    return CompiledView(first, rest, compiler.lines, varies, *budget_of(steps, compiler.leading))

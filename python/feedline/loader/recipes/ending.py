@@ -81,6 +81,10 @@ def _table_of(conversion: pointwise.Conversion, channels: int) -> torch.Tensor:
     return conversion.render(ramp, ramp.plan().convert(channels), False, False)
 
 
+def plain_ending(conversion: pointwise.Conversion, channels: int) -> Ending:
+    return Ending([], None, {channels: conversion}, {channels: _table_of(conversion, channels)}, [])
+
+
 def _tiling(tiles: Tiles) -> _core.Tiling:
     resampling = settings.resampling(tiles.interpolation)
     return _core.Tiling(

@@ -14,7 +14,7 @@ from feedline.loader.recipes.sample import SampleImage
 from feedline.loader.recipes.stages import NativeStage
 from feedline.loader.seeded import seeded
 
-__all__ = ["ImageProgram", "Line"]
+__all__ = ["ImageProgram", "Line", "finish_view"]
 
 # What a first stage gave, and the steps of that stage if the engine declined them.
 _Start = tuple[Any, Callable[[Any], Any] | None]
@@ -107,7 +107,7 @@ class ImageProgram:
         try:
             starts = self._start(SampleImage(encoded, origin, self._max_pixels), keys)
             return [
-                _finish(view, start, key)
+                finish_view(view, start, key)
                 for view, start, key in zip(self._views, starts, keys, strict=True)
             ]
         except _core.BadData as error:
@@ -179,7 +179,7 @@ def _resume(stage: NativeStage, value: Any, key: int) -> Any:
     return stage.as_python(value)
 
 
-def _finish(view: CompiledView, start: _Start, key: int) -> Any:
+def finish_view(view: CompiledView, start: _Start, key: int) -> Any:
     value, declined = start
     if declined is None and not view.rest:
         return value

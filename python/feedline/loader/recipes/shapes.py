@@ -1,5 +1,6 @@
 """The transforms that torchvision lacks: a size that follows the image, within a budget."""
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,7 @@ def _check_interpolation(step: Any) -> None:
         ) from None
 
 
-def _size_of(step: Any, image: Image.Image) -> _core.Size:
+def _checked(step: Any, image: Any) -> Image.Image:
     name = type(step).__name__
     if not isinstance(image, Image.Image):
         raise TypeError(
@@ -37,7 +38,7 @@ def _size_of(step: Any, image: Image.Image) -> _core.Size:
         )
     if min(image.size) < 1:
         raise ValueError(f"{name} cannot resize an empty image")
-    return _core.Size(*image.size)
+    return image
 
 
 def to_bytes(image: Image.Image) -> torch.Tensor:
@@ -51,7 +52,7 @@ class PatchBudget:
 
     Each side goes to the nearest multiple. An image that then has more than `max_patches` shrinks,
     and one with fewer than `min_patches` grows. No image ever gets more than `max_patches`, or a
-    side of less than one patch.
+    side of less than one patch. A TCHW clip is resized as torchvision's v2 does it, with antialias.
 
     Args:
         patch_size: In pixels. For a model that merges 2 x 2 patches of 14, this is 28.
@@ -80,8 +81,26 @@ class PatchBudget:
     def tokens_in(self, shape: Sequence[int]) -> int:
         return shape[-2] * shape[-1] // self.patch_size**2
 
-    def __call__(self, image: Image.Image) -> Image.Image:
-        grid = self.rule().grid(_size_of(self, image))
+    def tensor_mode(self) -> str:
+        """The name of torchvision's InterpolationMode for a clip."""
+        name = pillow_filter(self.interpolation).name.lower()
+        if name in ("box", "hamming"):
+            raise ValueError(f'torch cannot resize a clip with "{name}". Use "bicubic"')
+        return "nearest-exact" if name == "nearest" else name
+
+    def _resize_clip(self, clip: torch.Tensor) -> Any:
+        v2 = importlib.import_module("torchvision.transforms.v2")
+        grid = self.rule().grid(_core.Size(clip.shape[-1], clip.shape[-2]))
+        size = [grid.height * self.patch_size, grid.width * self.patch_size]
+        return v2.functional.resize(
+            clip, size, v2.InterpolationMode(self.tensor_mode()), None, True
+        )
+
+    def __call__(self, image: Image.Image | torch.Tensor) -> Any:
+        if isinstance(image, torch.Tensor) and image.ndim == 4 and image.numel():
+            return self._resize_clip(image)
+        image = _checked(self, image)
+        grid = self.rule().grid(_core.Size(*image.size))
         size = grid.width * self.patch_size, grid.height * self.patch_size
         return image.resize(size, pillow_filter(self.interpolation))
 
@@ -129,7 +148,7 @@ class Tiles:
         return shape[0] * self.tokens_per_tile
 
     def cut(self, image: Image.Image) -> list[Image.Image]:
-        columns, rows = self.grid(_size_of(self, image))
+        columns, rows = self.grid(_core.Size(*_checked(self, image).size))
         side, resample = self.size, pillow_filter(self.interpolation)
         whole = image.resize((columns * side, rows * side), resample)
         tiles = [

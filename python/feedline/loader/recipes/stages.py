@@ -22,8 +22,9 @@ def view_of(first_stream: int, ops: list[_core.Op], ending: Ending | None) -> _c
         return _core.View(first_stream, ops, None, 1, b"", b"", [])
     tables = {} if ending.keeps_samples else ending.tables
     gray, rgb = (raw_bytes(tables[count]) if count in tables else b"" for count in (1, 3))
+    normals = ending.conversions[3].normals if 3 in tables else ()
     return _core.View(
-        first_stream, ops, ending.tiling, ending.dtype.itemsize, gray, rgb, ending.erasings
+        first_stream, ops, ending.tiling, ending.dtype.itemsize, gray, rgb, ending.erasings, normals
     )
 
 

@@ -10,7 +10,7 @@ from feedline._core import Amount, Op
 from feedline.loader import recognise
 from feedline.loader.recipes import names, settings
 from feedline.loader.recipes.settings import Unsupported, effect, number, require, whole
-from feedline.loader.recipes.vision_steps import Translator, random_resized_crop
+from feedline.loader.recipes.vision_steps import Translator, as_pillow, random_resized_crop
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -155,7 +155,7 @@ def _frame(step: Any) -> tuple[_core.Size, _core.Border]:
 
 
 TRANSLATORS: dict[str, Translator] = {
-    "timm.RandomResizedCropAndInterpolation": random_resized_crop,
+    "timm.RandomResizedCropAndInterpolation": as_pillow(random_resized_crop),
     "timm.ResizeKeepRatio": _resize_keep_ratio,
     "timm.CenterCropOrPad": lambda step: Op.center_crop(*_frame(step)),
     "timm.RandomCropOrPad": lambda step: Op.random_crop_or_pad(*_frame(step)),

@@ -1,6 +1,7 @@
 """Turns any one step of a Pillow image into a native op, or says why it cannot."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,11 +20,11 @@ def reading_settings() -> Iterator[None]:
         raise Unsupported(f"Feedline cannot read its settings ({error!r})") from error
 
 
-def _child(transform: Any, fast: bool) -> Op:
+def _child(transform: Any, translate: Callable[[Step], Op]) -> Op:
     ops = []
     for step in names.flatten(transform):
         try:
-            ops.append(translate(step, fast))
+            ops.append(translate(step))
         except Unsupported as reason:
             raise Unsupported(f"it holds {step.label}: {reason}") from None
     return Op.sequence(ops)
@@ -52,14 +53,19 @@ _TRANSLATORS: dict[str, vision_steps.Translator] = {
     **vision_policies.TRANSLATORS,
     **timm_steps.TRANSLATORS,
     names.TO_RGB: lambda _: Op.to_rgb(),
-    "fl.PatchBudget": lambda step: Op.resize_to_budget(
-        step.rule(), settings.resampling(step.interpolation)
-    ),
 }
 
 
 def is_known(step: Step) -> bool:
     return step.name in _TRANSLATORS or step.name in _CONTAINERS
+
+
+def translate_container(step: Step, translate: Callable[[Step], Op]) -> Op | None:
+    """None if the step is no random container."""
+    if step.name not in _CONTAINERS:
+        return None
+    ops = [_child(child, translate) for child in step.transform.transforms]
+    return _CONTAINERS[step.name](step.transform, ops)
 
 
 def translate(step: Step, fast: bool = False) -> Op:
@@ -72,7 +78,5 @@ def translate(step: Step, fast: bool = False) -> Op:
             'a rare value would differ from torch\'s by 1. precision="fast" runs it natively'
         )
     with reading_settings():
-        if name in _CONTAINERS:
-            ops = [_child(child, fast) for child in transform.transforms]
-            return _CONTAINERS[name](transform, ops)
-        return _TRANSLATORS[name](transform)
+        container = translate_container(step, functools.partial(translate, fast=fast))
+        return container or _TRANSLATORS[name](transform)

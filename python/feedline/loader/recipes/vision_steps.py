@@ -4,13 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from feedline._core import AffineRanges, Amount, Op, Range, Size
+from feedline._core import AffineRanges, Amount, Op, Range, Resampling, Size
 from feedline.loader.recipes import settings
 from feedline.loader.recipes.settings import effect, exactly, interval, number, require, whole
 
 
-def _resize(step: Any) -> Op:
-    resampling = settings.resampling(step.interpolation)
+def _resize(step: Any, resampling: Resampling) -> Op:
     wanted = step.size
     if isinstance(wanted, list | tuple) and len(wanted) == 2:
         require(step.max_size is None, "both two sides and a max_size")
@@ -27,9 +26,8 @@ def random_region(step: Any) -> Op:
     return Op.random_region(interval(step.scale, least=0), settings.ratios(step.ratio))
 
 
-def random_resized_crop(step: Any) -> Op:
-    resize = Op.resize(settings.size(step.size), settings.resampling(step.interpolation))
-    return Op.sequence([random_region(step), resize])
+def random_resized_crop(step: Any, resampling: Resampling) -> Op:
+    return Op.sequence([random_region(step), Op.resize(settings.size(step.size), resampling)])
 
 
 def _pad(step: Any) -> Op:
@@ -94,9 +92,16 @@ def _sometimes(translate: Translator) -> Translator:
     return lambda step: Op.maybe(number(step.p), translate(step))
 
 
+def as_pillow(resizer: Callable[[Any, Resampling], Op]) -> Translator:
+    return lambda step: resizer(step, settings.resampling(step.interpolation))
+
+
+RESIZERS: dict[str, Callable[[Any, Resampling], Op]] = {
+    **dict.fromkeys(("v1.Resize", "v2.Resize"), _resize),
+    **dict.fromkeys(("v1.RandomResizedCrop", "v2.RandomResizedCrop"), random_resized_crop),
+    "fl.PatchBudget": lambda step, resampling: Op.resize_to_budget(step.rule(), resampling),
+}
 _IN_BOTH_VERSIONS: dict[str, Translator] = {
-    "Resize": _resize,
-    "RandomResizedCrop": random_resized_crop,
     "CenterCrop": lambda step: Op.center_crop(settings.size(step.size), settings.BLACK),
     "Pad": _pad,
     "RandomHorizontalFlip": _sometimes(lambda _: Op.flip(vertically=False)),
@@ -117,6 +122,7 @@ _IN_BOTH_VERSIONS: dict[str, Translator] = {
 }
 TRANSLATORS: dict[str, Translator] = {
     **{f"{v}.{name}": each for v in ("v1", "v2") for name, each in _IN_BOTH_VERSIONS.items()},
+    **{name: as_pillow(resizer) for name, resizer in RESIZERS.items()},
     "v1.RandomCrop": functools.partial(_random_crop, v2=False),
     "v2.RandomCrop": functools.partial(_random_crop, v2=True),
     "v1.RandomAffine": functools.partial(_random_affine, v2=False),

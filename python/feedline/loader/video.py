@@ -1,0 +1,98 @@
+"""One video's clips, for use inside an existing Dataset."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import torch
+
+from feedline import _core
+from feedline.loader import arguments, draws, framewise, recognise, sampling
+from feedline.loader.clip_transform import DrawnClip
+from feedline.loader.encoded import PathOrBytes
+from feedline.loader.pillow_bridge import NO_LIMIT
+from feedline.loader.videos import MAX_VIDEO_PIXELS, open_video, video_errors
+
+
+def _part(values: torch.Tensor, start: int, dtype: torch.dtype, shape: list[int]) -> torch.Tensor:
+    return values[start : start + math.prod(shape) * dtype.itemsize].view(dtype).view(shape)
+
+
+def _finish(
+    values: torch.Tensor, starts: list[int], clips: list[DrawnClip], choice: sampling.Choice
+) -> Any:
+    """`values` has the bytes of all clips."""
+    shapes = [[len(choice.clips[0]), *clip.drawing.shape] for clip in clips]
+    if choice.several and all(
+        clip.wholly_native and (clip.dtype, shape) == (clips[0].dtype, shapes[0])
+        for clip, shape in zip(clips, shapes, strict=True)
+    ):
+        return _part(values, 0, clips[0].dtype, [len(clips), *shapes[0]])
+    made = [
+        clip.finish(_part(values, start, clip.dtype, shape))
+        for clip, start, shape in zip(clips, starts, shapes, strict=True)
+    ]
+    return framewise.stacked(made) if choice.several else made[0]
+
+
+def load_video(
+    path_or_bytes: PathOrBytes,
+    frames: sampling.Frames | torch.Tensor,
+    transform: Callable[[Any], Any] | None = None,
+    precision: Literal["exact", "fast"] = "exact",
+    *,
+    timestamps: bool = False,
+    start: float | None = None,
+    end: float | None = None,
+    max_pixels: int = MAX_VIDEO_PIXELS,
+) -> Any:
+    """Gives `transform(clip)`, where the clip is the frames as a uint8 TCHW tensor of RGB.
+
+    Args:
+        path_or_bytes: A file's path or its content, or the path of a folder of frames.
+        frames: Indices in any order, or a sampler such as `fl.Uniform(8)`. Several clips are
+            transformed each by itself, and then stacked if their shapes agree.
+        transform: A torchvision transform, v1 or v2, or any callable. Random draws come from
+            torch's generator in torchvision's order. One that needs Pillow images, as `ToTensor`
+            does, gets each frame as one, and draws the same for all.
+        precision: "exact" equals ffmpeg and torchvision bit for bit. "fast" may shrink a frame
+            before it is converted to RGB, which changes pixels a little.
+        timestamps: Give `(clip, seconds)`, with each frame's time from the video's first frame.
+        start, end: In seconds. Frames are chosen from this part of the video.
+        max_pixels: A video with larger frames is refused from its header.
+
+    Raises:
+        feedline.DecodeError: The content is no video, is damaged, or lacks one of the frames.
+        feedline.StorageError: The file cannot be read.
+    """
+    arguments.one_of("precision", precision, "exact", "fast")
+    arguments.callable_or_none("transform", transform)
+    if max_pixels < 1:
+        raise ValueError(f"max_pixels must be 1 or more, not {max_pixels}")
+    fast = precision == "fast"
+    wanted = frames.tolist() if isinstance(frames, torch.Tensor) else frames
+    steps = [] if transform is None else recognise.flatten(transform)
+    video = open_video(path_or_bytes, int(min(max_pixels, NO_LIMIT)))
+    key = draws.below(2**63 - 1) if sampling.draws(wanted) else 0
+    undrawn = torch.get_rng_state()
+    with video_errors(path_or_bytes):
+        while True:
+            choice = sampling.choose(wanted, video, key, start, end)
+            size = video.description.size
+            clips = [DrawnClip(steps, size, fast) for _ in choice.clips]
+            drawn = [
+                (indices, clip.view, clip.drawing)
+                for indices, clip in zip(choice.clips, clips, strict=True)
+            ]
+            try:
+                values, starts = _core.render_clips(video, drawn, fast)
+                break
+            except _core.Revised:
+                torch.set_rng_state(undrawn)
+    # The decoder's memory is not needed for the Python steps.
+    del video
+    made = _finish(torch.from_dlpack(values), starts, clips, choice)  # type: ignore[attr-defined]
+    if not timestamps:
+        return made
+    times_s = choice.times_s if choice.several else choice.times_s[0]
+    return made, torch.tensor(times_s, dtype=torch.float64, device="cpu")
