@@ -9,8 +9,6 @@ import ctypes
 import os
 import random
 import statistics
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +18,7 @@ import torch
 from PIL import Image
 
 import feedline as fl
+import yardstick
 from recipes import RECIPES, find_photos
 from spread import ratio
 
@@ -27,13 +26,7 @@ SLICE = 50
 
 
 def build_bare_decoder() -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        library = f"{folder}/bare_decode.so"
-        source = Path(__file__).with_name("bare_decode.cpp")
-        compiler = os.environ.get("CXX", "c++")
-        flags = ["-O3", "-std=c++20", "-shared", "-fPIC", "-o", library]
-        subprocess.run([compiler, *flags, source, "-ljpeg"], check=True)
-        decode = ctypes.CDLL(library).decode_region
+    decode = yardstick.build("bare_decode", "libjpeg").decode_region
     decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t, *[ctypes.c_uint] * 4]
     decode.restype = None
     return decode
