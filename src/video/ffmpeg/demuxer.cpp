@@ -52,7 +52,7 @@ class FormatDemuxer final : public Demuxer {
   FormatDemuxer(const io::Object& stored, const char* format, bool probe)
       : format_(format), input_(stored) {
     const Listener listener;
-    open(listener);
+    open(probe, listener);
     // Probing opens a decoder for every stream, some under FFmpeg's global lock, and decodes
     // frames. It costs more than all else that opening does.
     if (probe || needs_probe()) {
@@ -118,7 +118,7 @@ class FormatDemuxer final : public Demuxer {
     return {context_->streams, context_->nb_streams};
   }
 
-  void open(const Listener& listener) {
+  void open(bool probe, const Listener& listener) {
     const AVInputFormat* const format = av_find_input_format(format_.c_str());
     if (format == nullptr) {
       throw BadData("this build of FFmpeg reads no " + format_ + ". Install a fuller one");
@@ -129,8 +129,8 @@ class FormatDemuxer final : public Demuxer {
     context->io_open = open_nothing;
     av_opt_set(context, "protocol_whitelist", "none", 0);
     // Guessed times would hide that the container has none. Whole frames need no parser.
-    context->flags |= AVFMT_FLAG_NOFILLIN;
-    if (format_ == "mov" || format_ == "matroska") context->flags |= AVFMT_FLAG_NOPARSE;
+    if (!probe) context->flags |= AVFMT_FLAG_NOFILLIN;
+    if (!probe && (format_ == "mov" || format_ == "matroska")) context->flags |= AVFMT_FLAG_NOPARSE;
     const int status = avformat_open_input(&context, "", format, nullptr);
     context_.reset(context);
     input_.rethrow();
