@@ -1,6 +1,6 @@
-// The yardstick for load_video.py, which shares no code with the engine. The packets of a valid video
-// are in memory and its decoder is open. It is sent those that the wanted frames need, and nothing
-// else happens.
+// The yardstick for load_video.py, which shares no code with the engine. The packets of a valid
+// video are in memory and its decoder is open. It is sent those that the wanted frames need, and
+// nothing else happens.
 #include <algorithm>
 #include <cstdint>
 #include <set>

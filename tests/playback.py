@@ -20,7 +20,9 @@ def read(video, frames, **options):
 
 def assert_frames(video, frames, expected, **options):
     got = read(video, frames, **options)
-    wrong = [i for i, frame in zip(frames, got, strict=True) if not np.array_equal(frame, expected[i])]
+    wrong = [
+        i for i, frame in zip(frames, got, strict=True) if not np.array_equal(frame, expected[i])
+    ]
     assert not wrong, f"of the frames {list(frames)}"
 
 

@@ -23,16 +23,18 @@ using video::Timeline;
 using video::Video;
 using nb::literals::operator""_a;
 
-std::unique_ptr<Video> open_video_file(const std::filesystem::path& path, int64_t max_pixels) {
+std::unique_ptr<Video> open_video_file(const std::filesystem::path& path, int64_t max_pixels,
+                                       video::Numbering dearest) {
   const Unlocked unlocked;
-  return video::open(io::open_object(path.string()), max_pixels);
+  return video::open(io::open_object(path.string()), max_pixels, dearest);
 }
 
 // The video keeps `content` alive, through keep_alive.
-std::unique_ptr<Video> open_video_bytes(const nb::bytes& content, int64_t max_pixels) {
+std::unique_ptr<Video> open_video_bytes(const nb::bytes& content, int64_t max_pixels,
+                                        video::Numbering dearest) {
   const Bytes bytes(static_cast<const uint8_t*>(content.data()), content.size());
   const Unlocked unlocked;
-  return video::open(io::in_memory(bytes, nullptr, "bytes"), max_pixels);
+  return video::open(io::in_memory(bytes, nullptr, "bytes"), max_pixels, dearest);
 }
 
 nb::object read_frames(Video& opened, const std::vector<int64_t>& frames, bool channels_last,
@@ -64,7 +66,7 @@ nb::object read_frames(Video& opened, const std::vector<int64_t>& frames, bool c
 }
 
 void bind_video_description(nb::module_& module) {
-  nb::class_<video::Ratio>(module, "Ratio")
+  nb::class_<video::Ratio>(module, "VideoRatio")
       .def_ro("numerator", &video::Ratio::numerator)
       .def_ro("denominator", &video::Ratio::denominator);
   nb::class_<Claims>(module, "VideoClaims")
@@ -73,7 +75,9 @@ void bind_video_description(nb::module_& module) {
       .def_ro("frames", &Claims::frames)
       .def_ro("duration_ticks", &Claims::duration_ticks)
       .def_ro("bit_rate", &Claims::bit_rate)
-      .def_ro("frame_rate", &Claims::frame_rate);
+      .def_ro("frame_rate", &Claims::frame_rate)
+      .def_ro("duration_s", &Claims::duration_s)
+      .def_ro("rotate_tag", &Claims::rotate_tag);
   nb::enum_<video::Numbering>(module, "Numbering")
       .value("INDEX", video::Numbering::kIndex)
       .value("PACKETS", video::Numbering::kPackets)
@@ -90,6 +94,10 @@ void bind_video_description(nb::module_& module) {
                    })
       .def_ro("numbering", &Description::numbering)
       .def_ro("hides_frames", &Description::hides_frames)
+      .def_ro("orderly", &Description::orderly)
+      .def_ro("open_groups", &Description::open_groups)
+      .def_ro("matrix", &Description::matrix)
+      .def_ro("full_range", &Description::full_range)
       .def_ro("claims", &Description::claims);
   nb::class_<video::Traits>(module, "VideoTraits")
       .def_ro("description", &video::Traits::description)
@@ -124,9 +132,10 @@ void bind_video(nb::module_& module) {
            "imitation"_a.none() = nb::none(), "fast"_a = false, "more_follow"_a = false);
   module.attr("MAX_VIDEO_PIXELS") = video::kDefaultMostPixels;
   module.def("open_video_file", open_video_file, "path"_a,
-             "max_pixels"_a = video::kDefaultMostPixels);
+             "max_pixels"_a = video::kDefaultMostPixels, "dearest"_a = video::Numbering::kDecoded);
   module.def("open_video_bytes", open_video_bytes, "content"_a,
-             "max_pixels"_a = video::kDefaultMostPixels, nb::keep_alive<0, 1>());
+             "max_pixels"_a = video::kDefaultMostPixels, "dearest"_a = video::Numbering::kDecoded,
+             nb::keep_alive<0, 1>());
 }
 
 }  // namespace feedline::bindings

@@ -115,6 +115,14 @@ class Parser : public Interface {
   virtual Headers parse(Bytes packet) = 0;
 };
 
+struct DecoderSettings {
+  // How many frames it holds back to put them in order.
+  int delay = 0;
+  int64_t max_pixels = 0;
+  // The caller knows which frames are exact after a start, and gets all.
+  bool gives_all = false;
+};
+
 // It works on the caller's thread alone.
 class Decoder : public Interface {
  public:
@@ -139,7 +147,7 @@ class Demuxer : public Interface {
   // Tries to go to a packet that it has given before, or to an earlier one.
   virtual bool seek(int64_t position, int64_t ticks) = 0;
   // Both outlive the demuxer. The parser is null if the codec has none.
-  [[nodiscard]] virtual std::unique_ptr<Decoder> decoder(int delay, int64_t max_pixels) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Decoder> decoder(const DecoderSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Parser> parser() const = 0;
 };
 

@@ -47,6 +47,7 @@ struct Index {
   // How many frames the decoder has to hold back.
   int delay = 0;
   bool hides_frames = false;
+  bool orderly = false;
   Timeline timeline;
   std::vector<Entry> packets;
   // For each frame.

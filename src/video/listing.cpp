@@ -130,6 +130,12 @@ Index Listing::index(Numbering numbering, const std::vector<int32_t>& order,
         passed + 1 < index.starts.size() && packet > index.starts[passed + 1].packet;
   }
   index.timeline = timeline(index.packet_of, stream);
+  index.orderly = index.packet_of.size() == items_.size() &&
+                  std::ranges::all_of(index.packet_of, [&](int32_t packet) {
+                    const Item& item = items_[packet];
+                    return item.start == item.entry.key &&
+                           item.pts == index.timeline.ticks[index.packets[packet].frame];
+                  });
   std::vector<int64_t>& keyframes = index.timeline.keyframes;
   for (const Index::Start& start : index.starts) {
     const bool fresh = keyframes.empty() || keyframes.back() != start.first_frame;

@@ -30,7 +30,8 @@ struct Stage {
   int64_t max_pixels = 0;
 
   [[nodiscard]] std::unique_ptr<Decoder> new_decoder() const {
-    return packets.demuxer().decoder(index.delay, max_pixels);
+    return packets.demuxer().decoder(
+        {index.delay, max_pixels, index.numbering != Numbering::kDecoded});
   }
 };
 

@@ -94,8 +94,9 @@ class PlanningPlayer final : public Player {
     Packet packet = stage_.packets.next();
     const PacketTraits traits = inspector_->inspect(packet.data);
     const bool first = number == start_->packet;
+    const bool key = first || index_.packets[number].key;
     if (index_.numbering == Numbering::kIndex &&
-        (traits.irregular || traits.pictures != 1 || (first && traits.access == Access::kNone))) {
+        (traits.irregular || traits.pictures != 1 || (key && traits.access == Access::kNone))) {
       throw Contradiction();
     }
     const bool wanted =

@@ -23,8 +23,11 @@ bool worth_remembering(const Index& index, const io::Object& stored) {
 
 class StoredVideo final : public Video {
  public:
-  StoredVideo(std::shared_ptr<const io::Object> stored, int64_t max_pixels)
-      : stored_(std::move(stored)), container_(recognise(*stored_)), max_pixels_(max_pixels) {
+  StoredVideo(std::shared_ptr<const io::Object> stored, int64_t max_pixels, Numbering dearest)
+      : stored_(std::move(stored)),
+        container_(recognise(*stored_)),
+        max_pixels_(max_pixels),
+        dearest_(dearest) {
     number(Numbering::kIndex);
   }
 
@@ -43,6 +46,8 @@ class StoredVideo final : public Video {
         }
         image::check_pixel_limit(raster.size, max_pixels_);
         description_.pixel_format = raster.format.name;
+        description_.matrix = raster.matrix;
+        description_.full_range = raster.full_range;
         take(place, *frame_source(raster, description_, request, *scaler_));
       });
       return;
@@ -78,6 +83,7 @@ class StoredVideo final : public Video {
     std::unique_ptr<Demuxer> demuxer = index ? demuxer_for(index->numbering) : nullptr;
     for (const auto numbering : {Numbering::kIndex, Numbering::kPackets, Numbering::kDecoded}) {
       if (index || numbering < least || (numbering == Numbering::kIndex && !tabled)) continue;
+      if (numbering > dearest_) throw Declined("only decoding can number the file's frames");
       demuxer = demuxer_for(numbering);
       image::check_pixel_limit(demuxer->stream().size, max_pixels_);
       if (std::optional<Index> made = survey(numbering, *demuxer)) {
@@ -96,6 +102,8 @@ class StoredVideo final : public Video {
                     .turn = turn,
                     .numbering = index->numbering,
                     .hides_frames = index->hides_frames,
+                    .orderly = index->orderly,
+                    .open_groups = std::ranges::any_of(index->packets, &Index::Entry::leading),
                     .claims = stream.claims};
     index_ = std::move(index);
     const bool counted = index_->numbering == Numbering::kDecoded;
@@ -128,6 +136,7 @@ class StoredVideo final : public Video {
   std::shared_ptr<const io::Object> stored_;
   Container container_;
   int64_t max_pixels_;
+  Numbering dearest_;
   std::unique_ptr<Scaler> scaler_ = backend().scaler();
   Effort effort_;
   Description description_;
@@ -139,8 +148,9 @@ class StoredVideo final : public Video {
 
 }  // namespace
 
-std::unique_ptr<Video> stored_video(std::shared_ptr<const io::Object> stored, int64_t max_pixels) {
-  return std::make_unique<StoredVideo>(std::move(stored), max_pixels);
+std::unique_ptr<Video> stored_video(std::shared_ptr<const io::Object> stored, int64_t max_pixels,
+                                    Numbering dearest) {
+  return std::make_unique<StoredVideo>(std::move(stored), max_pixels, dearest);
 }
 
 }  // namespace feedline::video

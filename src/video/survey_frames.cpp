@@ -13,7 +13,7 @@ class FrameCounter {
   FrameCounter(Demuxer& demuxer, int64_t max_pixels)
       : demuxer_(demuxer),
         max_pixels_(max_pixels),
-        decoder_(demuxer.decoder(demuxer.stream().delay, max_pixels)) {}
+        decoder_(demuxer.decoder({demuxer.stream().delay, max_pixels})) {}
 
   Index count() {
     while (const Packet* const packet = demuxer_.next()) {

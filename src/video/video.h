@@ -30,6 +30,10 @@ struct Claims {
   int64_t duration_ticks = 0;
   int64_t bit_rate = 0;
   Ratio frame_rate;
+  // Of all its streams.
+  double duration_s = 0;
+  // Whether it has a "rotate" tag, which FFmpeg 4 heeded.
+  bool rotate_tag = false;
 };
 
 // How the frames came to be numbered, from the cheapest way to the dearest.
@@ -52,6 +56,14 @@ struct Description {
   Numbering numbering = Numbering::kIndex;
   // Whether the file stores frames that are not displayed, as an edit list makes it do.
   bool hides_frames = false;
+  // Whether the container alone suffices to seek by: each packet holds one frame, at the time that
+  // it states, and decoding can start at just those that it calls keyframes.
+  bool orderly = false;
+  // Whether a frame is stored behind a keyframe and displayed before it.
+  bool open_groups = false;
+  // Of the latest frame that was taken. The matrix is FFmpeg's number.
+  int matrix = 0;
+  bool full_range = false;
   Claims claims;
 };
 

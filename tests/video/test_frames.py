@@ -30,7 +30,10 @@ STREAMS = {
     "H.264, interlaced": (f"{X264}:interlaced=1", "mp4"),
     "H.264, 10 bits": (f"{X264} -pix_fmt yuv422p10le", "mkv"),
     "HEVC, open groups": (f"{X265} -pix_fmt yuv420p", "mp4 mov mkv ts"),
-    "HEVC, leading frames that decode": (f"{X265}:open-gop=0:radl=2:scenecut=0:min-keyint=10", "mp4"),
+    "HEVC, leading frames that decode": (
+        f"{X265}:open-gop=0:radl=2:scenecut=0:min-keyint=10",
+        "mp4",
+    ),
     "HEVC, temporal layers": (f"{X265}:temporal-layers=1 -pix_fmt yuv420p10le", "mp4 ts"),
     "HEVC, 12 bits": (f"{X265} -pix_fmt yuv420p12le", "mkv"),
     "VP8": ("-c:v libvpx -g 10", "webm avi"),
@@ -165,13 +168,18 @@ def test_the_tables_of_an_mp4_are_not_taken_on_trust(plain, changes, tmp_path):
 @pytest.mark.parametrize("options", [f"{X264}:bframes=3", X265, "-c:v mpeg2video -g 9 -bf 2"])
 def test_a_recording_may_start_inside_a_group_of_pictures(options, tmp_path):
     content = make_video(tmp_path / "whole.ts", options).read_bytes()
-    (tmp_path / "cut.ts").write_bytes(content[: 3 * 188] + content[len(content) // 188 // 4 * 188 :])
+    (tmp_path / "cut.ts").write_bytes(
+        content[: 3 * 188] + content[len(content) // 188 // 4 * 188 :]
+    )
     assert 0 < assert_random_access(tmp_path / "cut.ts").frames < 30
 
 
 @pytest.mark.parametrize("size", [(96, 64), (64, 48)])
 def test_joined_recordings_run_on_at_the_first_size(size, tmp_path):
-    parts = [make_video(tmp_path / "a.ts"), make_video(tmp_path / "b.ts", f"{H264} -crf 30", size=size)]
+    parts = [
+        make_video(tmp_path / "a.ts"),
+        make_video(tmp_path / "b.ts", f"{H264} -crf 30", size=size),
+    ]
     (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     video = assert_random_access(tmp_path / "joined.ts")
     assert times_of(video) == pytest.approx(np.arange(60) / 30)
@@ -190,7 +198,11 @@ def test_the_stream_is_the_one_that_ffmpeg_chooses(plain, tmp_path):
 @pytest.mark.parametrize("name", ["open.mp4", "open.ts"])
 def test_any_mixture_of_reads_on_one_opening(name, tmp_path):
     path = make_video(tmp_path / name, f"{X264}:bframes=3:open-gop=1", frames=90)
-    expected, video, draw = displayed(path), _core.open_video_bytes(path.read_bytes()), random.Random(0)
+    expected, video, draw = (
+        displayed(path),
+        _core.open_video_bytes(path.read_bytes()),
+        random.Random(0),
+    )
     frame = 0
     for _ in range(300):
         frames = [frame := (frame + draw.choice([0, 1, 1, 2, 3, 7, 40, -2])) % 90 for _ in "ab"]

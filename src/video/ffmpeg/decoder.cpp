@@ -51,17 +51,20 @@ Raster raster_of(const AVFrame& frame) {
 
 class CodecDecoder final : public Decoder {
  public:
-  CodecDecoder(const AVCodecParameters& parameters, int delay, int64_t max_pixels) {
+  CodecDecoder(const AVCodecParameters& parameters, const DecoderSettings& settings) {
     const AVCodecID id = parameters.codec_id;
     const AVCodec& codec = decoder_for(id);
     context_ = owned(avcodec_alloc_context3(&codec));
     if (avcodec_parameters_to_context(context_.get(), &parameters) < 0) throw std::bad_alloc();
     context_->thread_count = 1;
     // Left to learn its delay on the way, H.264's decoder loses frames.
-    if (id == AV_CODEC_ID_H264) context_->has_b_frames = std::min(delay, 16);
+    if (id == AV_CODEC_ID_H264) context_->has_b_frames = std::min(settings.delay, 16);
+    // When it is emptied, it withholds good frames that follow a keyframe other than an IDR.
+    unsure_ = id == AV_CODEC_ID_H264 && settings.gives_all;
+    if (unsure_) context_->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     // FFmpeg counts padding too. The engine applies the limit itself, and this stops the enormous.
     context_->max_pixels =
-        std::min<int64_t>(std::min<int64_t>(max_pixels, INT_MAX) * 2 + 65536, INT_MAX);
+        std::min<int64_t>(std::min<int64_t>(settings.max_pixels, INT_MAX) * 2 + 65536, INT_MAX);
     // The others report damage unasked.
     if (id == AV_CODEC_ID_HEVC) context_->err_recognition |= AV_EF_EXPLODE;
     pooled_ = id == AV_CODEC_ID_H264 || id == AV_CODEC_ID_HEVC || id == AV_CODEC_ID_VP8 ||
@@ -102,7 +105,7 @@ class CodecDecoder final : public Decoder {
     note(status, listener);
     if (status < 0) return nullptr;
     const bool flagged =
-        held_->decode_error_flags != 0 || (held_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+        held_->decode_error_flags != 0 || (!unsure_ && (held_->flags & AV_FRAME_FLAG_CORRUPT) != 0);
     frame_ = {raster_of(*held_), held_->pts, flagged || (pooled_ && unfinished(*held_))};
     return &frame_;
   }
@@ -125,15 +128,17 @@ class CodecDecoder final : public Decoder {
   Owned<AVPacket> packet_ = owned(av_packet_alloc());
   Owned<AVFrame> held_ = owned(av_frame_alloc());
   bool pooled_ = false;
+  // Whether it calls good frames corrupt.
+  bool unsure_ = false;
   Frame frame_;
   std::optional<std::string> trouble_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> make_decoder(const AVCodecParameters& codec, int delay,
-                                      int64_t max_pixels) {
-  return std::make_unique<CodecDecoder>(codec, delay, max_pixels);
+std::unique_ptr<Decoder> make_decoder(const AVCodecParameters& codec,
+                                      const DecoderSettings& settings) {
+  return std::make_unique<CodecDecoder>(codec, settings);
 }
 
 }  // namespace feedline::video::ffmpeg

@@ -106,8 +106,8 @@ class FormatDemuxer final : public Demuxer {
     return status >= 0;
   }
 
-  [[nodiscard]] std::unique_ptr<Decoder> decoder(int delay, int64_t max_pixels) const override {
-    return make_decoder(*chosen_->codecpar, delay, max_pixels);
+  [[nodiscard]] std::unique_ptr<Decoder> decoder(const DecoderSettings& settings) const override {
+    return make_decoder(*chosen_->codecpar, settings);
   }
   [[nodiscard]] std::unique_ptr<Parser> parser() const override {
     return make_parser(*chosen_->codecpar);
@@ -174,7 +174,10 @@ class FormatDemuxer final : public Demuxer {
                    .frames = chosen_->nb_frames,
                    .duration_ticks = std::max<int64_t>(chosen_->duration, 0),
                    .bit_rate = codec.bit_rate,
-                   .frame_rate = {chosen_->avg_frame_rate.num, chosen_->avg_frame_rate.den}}};
+                   .frame_rate = {chosen_->avg_frame_rate.num, chosen_->avg_frame_rate.den},
+                   .duration_s =
+                       static_cast<double>(std::max<int64_t>(context_->duration, 0)) / AV_TIME_BASE,
+                   .rotate_tag = av_dict_get(chosen_->metadata, "rotate", nullptr, 0) != nullptr}};
   }
 
   std::string format_;

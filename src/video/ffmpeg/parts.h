@@ -9,8 +9,8 @@
 namespace feedline::video::ffmpeg {
 
 std::unique_ptr<Demuxer> make_demuxer(const io::Object& stored, const char* format, bool probe);
-std::unique_ptr<Decoder> make_decoder(const AVCodecParameters& codec, int delay,
-                                      int64_t max_pixels);
+std::unique_ptr<Decoder> make_decoder(const AVCodecParameters& codec,
+                                      const DecoderSettings& settings);
 std::unique_ptr<Parser> make_parser(const AVCodecParameters& codec);
 std::unique_ptr<Scaler> make_scaler();
 
