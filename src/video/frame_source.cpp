@@ -14,6 +14,10 @@ namespace {
 using image::Transposition;
 using OptionalTurn = std::optional<Transposition>;
 
+bool swaps(OptionalTurn turn) {
+  return turn && image::Transpose{*turn}.swaps_axes();
+}
+
 Rect before_turn(const Rect& upright, OptionalTurn turn, Size stored) {
   return turn ? image::Transpose{*turn}.backward(upright, Rect::of(stored)) : upright;
 }
@@ -44,6 +48,8 @@ class OwnFrame final : public image::Source {
     if (raster_.format.chroma_shift_x != raster_.format.chroma_shift_y) return 1;
     return size().width % 4 == 0 && size().height % 4 == 0 ? 4 : 2;
   }
+
+  [[nodiscard]] bool decodes_in_bands() const override { return !swaps(turn_); }
 
   [[nodiscard]] Pixels decode(const Rect& region, int reduction) const override {
     const Size small{raster_.size.width / reduction, raster_.size.height / reduction};
@@ -138,7 +144,7 @@ OptionalTurn turn_for(const std::optional<std::array<int32_t, 9>>& matrix) {
 }
 
 Size turned(Size size, OptionalTurn turn) {
-  return turn && image::Transpose{*turn}.swaps_axes() ? Size{size.height, size.width} : size;
+  return swaps(turn) ? Size{size.height, size.width} : size;
 }
 
 std::unique_ptr<image::Source> frame_source(const Raster& raster, const Description& description,
@@ -151,9 +157,8 @@ std::unique_ptr<image::Source> frame_source(const Raster& raster, const Descript
       (fast ? own_rgb_takes(raster) : own_rgb_is_exact(raster))) {
     return std::make_unique<OwnFrame>(raster, turn);
   }
-  const bool swaps = turn && image::Transpose{*turn}.swaps_axes();
   const bool turn_first = !request.imitation && format.planar_yuv &&
-                          (!swaps || format.chroma_shift_x == format.chroma_shift_y);
+                          (!swaps(turn) || format.chroma_shift_x == format.chroma_shift_y);
   return std::make_unique<ScaledFrame>(raster, turn, call, turn_first, scaler);
 }
 
