@@ -9,7 +9,7 @@ from feedline.watching import watch
 
 if TYPE_CHECKING:
     from feedline.loader.batching import Group, Pack
-    from feedline.loader.fields import Field, Image, Text, Value
+    from feedline.loader.fields import Field, Image, Text, Value, Video
     from feedline.loader.image import load_image
     from feedline.loader.loader import Loader
     from feedline.loader.recipes.shapes import PatchBudget, Tiles
@@ -36,6 +36,7 @@ __all__ = [
     "Tiles",
     "Uniform",
     "Value",
+    "Video",
     "VideoInfo",
     "Window",
     "folder",
@@ -51,7 +52,7 @@ __all__ = [
 # By module of feedline.loader: the names that are imported at their first use.
 _LAZY = {
     "batching": ("Group", "Pack"),
-    "fields": ("Field", "Image", "Text", "Value"),
+    "fields": ("Field", "Image", "Text", "Value", "Video"),
     "image": ("load_image",),
     "loader": ("Loader",),
     "recipes.shapes": ("PatchBudget", "Tiles"),

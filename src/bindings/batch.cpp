@@ -108,6 +108,8 @@ nb::object to_python(Value& value) {
       for (Value& item : value.items) items.append(to_python(item));
       return items;
     }
+    case Value::Type::kVideo:
+      return nb::cast(std::move(value.video));
     default:
       return nb::none();
   }

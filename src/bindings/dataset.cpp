@@ -126,13 +126,15 @@ void bind_opening(nb::module_& module) {
       .def_prop_ro("warnings", bytes_list<&IndexedSource::warnings>);
   module.def(
       "open_folder",
-      [](const nb::bytes& root, const std::vector<nb::bytes>& extensions, const nb::bytes& cache) {
-        return interruptibly([root = string_of(root), extensions = strings_of(extensions),
-                              cache = string_of(cache)](dataset::Crew& crew) {
-          return dataset::open_folder(root, extensions, cache, crew);
-        });
+      [](const nb::bytes& root, const std::vector<nb::bytes>& extensions, bool frame_folders,
+         const nb::bytes& cache) {
+        const dataset::FolderOptions options{strings_of(extensions), frame_folders};
+        return interruptibly(
+            [&options, root = string_of(root), cache = string_of(cache)](dataset::Crew& crew) {
+              return dataset::open_folder(root, options, cache, crew);
+            });
       },
-      "root"_a, "extensions"_a, "cache"_a);
+      "root"_a, "extensions"_a, "frame_folders"_a, "cache"_a);
   module.def(
       "open_manifest",
       [](const nb::bytes& path, const nb::bytes& root, const std::vector<nb::bytes>& columns,

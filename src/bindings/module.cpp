@@ -72,4 +72,5 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_order(module);
   feedline::bindings::bind_batch(module);
   feedline::bindings::bind_scheduler(module);
+  feedline::bindings::bind_video_field(module);
 }

@@ -72,8 +72,8 @@ std::vector<dataset::ParquetPick> start_parquet_decoding(
   }
   const nb::gil_scoped_acquire locked;
   nb::list wanted;
-  for (const auto& [name, media] : columns) {
-    wanted.append(nb::make_tuple(file_system_text(name.c_str()), media));
+  for (const dataset::Column& column : columns) {
+    wanted.append(nb::make_tuple(file_system_text(column.name.c_str()), column.media));
   }
   const nb::object start =
       nb::module_::import_("pickle").attr("loads")(nb::bytes(pickled.data(), pickled.size()));

@@ -24,14 +24,12 @@ void bind_fields(nb::module_& module) {
   module.def("text_field", loader::text_field, "in_python"_a);
   module.def("value_field", loader::value_field, "in_python"_a);
   module.def("item_key", loader::item_key, "key"_a, "item"_a);
+  nb::class_<dataset::Column>(module, "Column")
+      .def(nb::init<std::string, bool, bool>(), "name"_a, "media"_a = false, "video"_a = false);
   nb::class_<loader::BoundField>(module, "BoundField")
-      .def(
-          "__init__",
-          [](loader::BoundField* self, const std::string& column, bool media,
-             std::shared_ptr<const loader::Field> field, std::vector<uint64_t> tags) {
-            new (self) loader::BoundField{{column, media}, std::move(field), std::move(tags)};
-          },
-          "column"_a, "media"_a, "field"_a, "tags"_a);
+      .def(nb::init<std::vector<dataset::Column>, std::shared_ptr<const loader::Field>,
+                    std::vector<uint64_t>>(),
+           "columns"_a, "field"_a, "tags"_a);
   nb::class_<loader::Stages>(module, "Stages")
       .def(nb::init<std::shared_ptr<const order::Schedule>,
                     std::vector<std::shared_ptr<const dataset::Source>>,

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "dataset/text.h"
-#include "io/object.h"
+#include "dataset/video_cells.h"
 
 namespace feedline::dataset {
 namespace {
@@ -70,26 +70,37 @@ void check_media_size(const std::string& origin, uint64_t size) {
   }
 }
 
-Cell file_cell(const std::string& location) {
-  const auto file = io::open_object(location);
-  check_media_size(file->name(), file->size());
-  Cell cell{Cell::Type::kBytes, Buffer(file->size()), file->name(), {}};
-  if (file->read_at(0, {cell.bytes.data(), cell.bytes.size()}) != file->size()) {
-    throw StorageError(file->name() + ": It became shorter while it was read");
+Cell whole_cell(const io::Object& file) {
+  check_media_size(file.name(), file.size());
+  Cell cell{Cell::Type::kBytes, Buffer(file.size()), file.name(), {}};
+  if (file.read_at(0, {cell.bytes.data(), cell.bytes.size()}) != file.size()) {
+    throw StorageError(file.name() + ": It became shorter while it was read");
   }
   return cell;
 }
 
-Cell file_cell_from(const std::string& folder, std::string_view path, const char* advice) {
+Reading reading_of(const Column& column, bool in_list) {
+  if (!column.video) return Reading::kWhole;
+  return in_list ? Reading::kFrame : Reading::kVideo;
+}
+
+Cell file_cell(const std::string& location, Reading reading) {
+  if (reading == Reading::kFrame) return unread_file(io::local_path(location));
+  if (reading == Reading::kVideo) return video_cell(location, kMostWholeVideoBytes);
+  return whole_cell(*io::open_object(location));
+}
+
+Cell file_cell_from(const std::string& folder, std::string_view path, Reading reading,
+                    const char* advice) {
   if (path.find('\0') != std::string_view::npos) {
     throw BadData(
         "The text holds a null byte, so it is not a path. Store the path of a file, or in Parquet "
         "its content as binary");
   }
-  if (const std::string url(trimmed(path)); io::is_url(url)) return file_cell(url);
-  if (path.starts_with('/')) return file_cell(std::string(path));
+  if (const std::string url(trimmed(path)); io::is_url(url)) return file_cell(url, reading);
+  if (path.starts_with('/')) return file_cell(std::string(path), reading);
   try {
-    return file_cell(folder + std::string(path));
+    return file_cell(folder + std::string(path), reading);
   } catch (const StorageError& error) {
     if (path.find('\\') != std::string_view::npos)
       advice = "Write paths with `/`, and not with `\\`";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,13 @@ namespace feedline::dataset {
 // A source lists no more columns than this. One that has more accepts any name.
 inline constexpr size_t kMostColumns = 1024;
 
+// How the file at a path becomes a cell.
+enum class Reading : uint8_t {
+  kWhole,
+  kVideo,  // See video_cell.
+  kFrame,  // Unread.
+};
+
 // Matches a wanted column with the names that a sample has, in any letter case.
 class Selector {
  public:
@@ -21,6 +29,7 @@ class Selector {
 
   [[nodiscard]] const std::string& name() const { return column_.name; }
   [[nodiscard]] bool media() const { return column_.media; }
+  [[nodiscard]] const Column& column() const { return column_; }
   [[nodiscard]] bool is_key() const { return column_.name == kKeyColumn; }
   // Whether it gives a list of all that match.
   [[nodiscard]] bool is_pattern() const { return is_pattern_; }
@@ -42,10 +51,13 @@ Cell text_cell(Cell::Type type, std::string_view text);
 
 // Media are read whole, so a larger one is refused.
 void check_media_size(const std::string& origin, uint64_t size);
+Cell whole_cell(const io::Object& file);
+Reading reading_of(const Column& column, bool in_list);
 // The content of the file at a path or URL.
-Cell file_cell(const std::string& location);
+Cell file_cell(const std::string& location, Reading reading);
 // The same for a path that a table holds. `folder` ends in a slash. If a relative path cannot be
 // read, and shows no fault of its own, the error ends with `advice`.
-Cell file_cell_from(const std::string& folder, std::string_view path, const char* advice);
+Cell file_cell_from(const std::string& folder, std::string_view path, Reading reading,
+                    const char* advice);
 
 }  // namespace feedline::dataset

@@ -10,7 +10,7 @@
 namespace feedline::dataset {
 namespace {
 
-enum class FolderColumn : uint8_t { kFile, kPath, kLabel, kKey };
+enum class FolderColumn : uint8_t { kFile, kVideo, kPath, kLabel, kKey };
 
 std::vector<std::string> folder_columns() {
   return {"file", "label", kKeyColumn};
@@ -40,7 +40,8 @@ class FolderSource final : public Source {
     if (column == FolderColumn::kLabel)
       return text_cell(Cell::Type::kJson, std::to_string(entry.tag));
     const std::string path = root_ + std::string(entry.text);
-    return column == FolderColumn::kFile ? file_cell(path) : text_cell(Cell::Type::kString, path);
+    if (column == FolderColumn::kPath) return text_cell(Cell::Type::kString, path);
+    return file_cell(path, column == FolderColumn::kVideo ? Reading::kVideo : Reading::kWhole);
   }
 
  private:
@@ -91,7 +92,8 @@ std::unique_ptr<Reader> FolderSource::select(const std::vector<Column>& columns,
       throw BadData("The column " + in_quotes(column.name) + " of " + root_ +
                     " holds no media. Use 'file'");
     }
-    choices.push_back({column.media ? FolderColumn::kFile : chosen, selector.is_pattern()});
+    if (column.media) chosen = column.video ? FolderColumn::kVideo : FolderColumn::kFile;
+    choices.push_back({chosen, selector.is_pattern() && !column.video});
   }
   return std::make_unique<FolderReader>(
       std::static_pointer_cast<const FolderSource>(shared_from_this()), std::move(choices));
@@ -117,13 +119,14 @@ std::vector<std::string> folder_warnings(const std::string& root, const FolderRo
 
 }  // namespace
 
-IndexedSource open_folder(std::string root, const std::vector<std::string>& extensions,
-                          const std::string& cache, Crew& crew) {
+IndexedSource open_folder(std::string root, const FolderOptions& options, const std::string& cache,
+                          Crew& crew) {
   if (!root.ends_with('/')) root += '/';
-  std::vector<std::string> key = extensions;
+  std::vector<std::string> key = options.extensions;
+  if (options.frame_folders) key.emplace_back("frame folders");
   key.push_back(root);
   const auto [index, extent] = cached_index(cache, "folder", key, crew, [&](IndexBuild& build) {
-    return build.out().append_value(index_folder(root, extensions, build));
+    return build.out().append_value(index_folder(root, options, build));
   });
   const auto& found = index->value<FolderRoot>(extent);
   const Entries classes(*index, found.classes);

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "dataset/folder_listing.h"
 #include "dataset/text.h"
+#include "dataset/video_cells.h"
 
 namespace feedline::dataset {
 namespace {
@@ -27,15 +28,23 @@ struct PendingFolder {
   std::vector<FolderIdentity> ancestors;
 };
 
-void add_files(const FolderListing& listing, const std::string& prefix, uint32_t label,
-               EntryWriter& entries, ClassFiles& files, Crew& crew) {
-  std::string path = prefix;
-  for (const char* name : listing.files()) {
+// With `as_frames`, the folder itself stands for its images.
+void add_files(const FolderListing& listing, const std::string& prefix, bool as_frames,
+               uint32_t label, EntryWriter& entries, ClassFiles& files, Crew& crew) {
+  const auto add = [&](std::string_view path) {
     if (++files.count % 4096 == 0) crew.check();
-    path.resize(prefix.size());
-    path += name;
     entries.add({.tag = label, .text = path});
     files.digest = digest(bytes_of(path), files.digest);
+  };
+  if (as_frames && std::ranges::any_of(listing.files(), has_image_extension)) {
+    add(std::string_view(prefix).substr(0, prefix.size() - 1));
+  }
+  std::string path = prefix;
+  for (const char* name : listing.files()) {
+    if (as_frames && has_image_extension(name)) continue;
+    path.resize(prefix.size());
+    path += name;
+    add(path);
   }
   if (!listing.other_file().empty()) files.other_file = prefix + listing.other_file();
 }
@@ -43,7 +52,7 @@ void add_files(const FolderListing& listing, const std::string& prefix, uint32_t
 // torchvision sorts a class's folders by their whole paths. A path sorts after its parent's, so
 // always taking the least of those known gives that order.
 ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label,
-                      const std::vector<std::string>& extensions, IndexBuild& build) {
+                      const FolderOptions& options, IndexBuild& build) {
   ClassFiles files;
   EntryWriter entries(build.out());
   std::map<FolderIdentity, int> visits;
@@ -54,13 +63,14 @@ ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label
     pending.erase(pending.begin());
     const std::string folder = root + relative_path;
     build.watch(folder);
-    const FolderListing listing(folder, extensions, build.crew());
+    const FolderListing listing(folder, options.extensions, build.crew());
     if (std::ranges::count(ancestors, listing.identity()) > 0) continue;
     if (!listing.folders().empty() && ++visits[listing.identity()] > kMostVisits) {
       throw BadData("Symbolic links lead to " + folder + " in more than " +
                     std::to_string(kMostVisits) + " ways. Remove the links between the folders");
     }
-    add_files(listing, relative_path + "/", label, entries, files, build.crew());
+    const bool as_frames = options.frame_folders && listing.folders().empty();
+    add_files(listing, relative_path + "/", as_frames, label, entries, files, build.crew());
     ancestors.push_back(listing.identity());
     for (const char* name : listing.folders()) {
       const std::string path = relative_path + "/" + name;
@@ -85,10 +95,9 @@ ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label
 
 }  // namespace
 
-FolderRoot index_folder(const std::string& root, const std::vector<std::string>& extensions,
-                        IndexBuild& build) {
+FolderRoot index_folder(const std::string& root, const FolderOptions& options, IndexBuild& build) {
   const uint64_t root_inode = build.watch(root).inode;
-  const FolderListing top(root, extensions, build.crew());
+  const FolderListing top(root, options.extensions, build.crew());
   std::vector<const char*> names = top.folders();
   // A link to the root is no class.
   std::erase_if(names, [&](const char* name) {
@@ -100,7 +109,7 @@ FolderRoot index_folder(const std::string& root, const std::vector<std::string>&
   std::vector<ClassFiles> classes(names.size());
   build.crew().run(names.size(), [&](size_t label) {
     classes[label] = walk_class(root, {names[label], {top.identity()}},
-                                static_cast<uint32_t>(label), extensions, build);
+                                static_cast<uint32_t>(label), options, build);
   });
 
   FolderRoot result;
@@ -113,7 +122,7 @@ FolderRoot index_folder(const std::string& root, const std::vector<std::string>&
   } else {
     EntryWriter entries(build.out());
     ClassFiles& flat = classes.emplace_back();
-    add_files(top, "", 0, entries, flat, build.crew());
+    add_files(top, "", false, 0, entries, flat, build.crew());
     if (flat.count == 0) fail_as_empty_folder(root, classes);
     flat.part = entries.finish();
     classes.erase(classes.begin(), classes.end() - 1);

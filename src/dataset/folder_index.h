@@ -7,6 +7,13 @@
 
 namespace feedline::dataset {
 
+struct FolderOptions {
+  // Like ".jpg".
+  std::vector<std::string> extensions;
+  // Whether a folder below the root that has images, and no folder, is one sample in their place.
+  bool frame_folders = false;
+};
+
 struct FolderRoot {
   // An entry's text is a path below the root, and its tag is the label.
   Extent samples;
@@ -18,7 +25,6 @@ struct FolderRoot {
 };
 
 // Numbers the files as torchvision's ImageFolder does. `root` ends in a slash.
-FolderRoot index_folder(const std::string& root, const std::vector<std::string>& extensions,
-                        IndexBuild& build);
+FolderRoot index_folder(const std::string& root, const FolderOptions& options, IndexBuild& build);
 
 }  // namespace feedline::dataset

@@ -20,8 +20,8 @@ struct ParquetPlace {
   uint64_t group_rows;
 };
 
-Cell parquet_item(const ParquetColumn& column, size_t item, bool media, const ParquetFile& file,
-                  const std::string& column_name) {
+Cell parquet_item(const ParquetColumn& column, size_t item, std::optional<Reading> reading,
+                  const ParquetFile& file, const std::string& column_name) {
   const std::optional<Bytes> path = column.paths.at(item);
   const bool has_path = path && !path->empty();
   if (const std::optional<Bytes> value = column.values.at(item)) {
@@ -36,14 +36,14 @@ Cell parquet_item(const ParquetColumn& column, size_t item, bool media, const Pa
     return cell;
   }
   if (!has_path) return {};
-  if (media) {
-    return file_cell_from(file.path.substr(0, file.path.rfind('/') + 1), text_of(*path),
+  if (reading) {
+    return file_cell_from(file.path.substr(0, file.path.rfind('/') + 1), text_of(*path), *reading,
                           "A relative path starts at the Parquet file's folder");
   }
   return {Cell::Type::kString, Buffer::copy_of(*path), {}, {}};
 }
 
-Cell parquet_cell(const ParquetPick& pick, ParquetGroup::Row row, bool media,
+Cell parquet_cell(const ParquetPick& pick, ParquetGroup::Row row, const Column& wanted,
                   const ParquetFile& file) {
   Cell list{Cell::Type::kList, {}, {}, {}};
   for (const ParquetPick::Part& part : pick.parts) {
@@ -51,8 +51,10 @@ Cell parquet_cell(const ParquetPick& pick, ParquetGroup::Row row, bool media,
     const auto range =
         column.lists ? column.lists->at(row.index) : ParquetRanges::Range{row.index, row.index + 1};
     if (!range) continue;
+    std::optional<Reading> reading;
+    if (wanted.media) reading = reading_of(wanted, pick.all || column.lists);
     for (size_t item = range->begin; item < range->end; ++item) {
-      Cell cell = parquet_item(column, item, media, file, part.name);
+      Cell cell = parquet_item(column, item, reading, file, part.name);
       if (cell.type == Cell::Type::kNull) continue;
       if (!pick.all && !column.lists) return cell;
       list.items.push_back(std::move(cell));
@@ -142,8 +144,7 @@ class ParquetReader final : public Reader {
     std::vector<Cell> cells;
     cells.reserve(columns_.size());
     for (size_t at = 0; at < columns_.size(); ++at) {
-      Cell& cell =
-          cells.emplace_back(parquet_cell(picks_.at(at), row, columns_[at].media, *place.file));
+      Cell& cell = cells.emplace_back(parquet_cell(picks_.at(at), row, columns_[at], *place.file));
       if (cell.type == Cell::Type::kNull && columns_[at].name == kKeyColumn) {
         cell =
             text_cell(Cell::Type::kString, place.file->name + ":" + std::to_string(place.file_row));

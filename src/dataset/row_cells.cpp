@@ -129,14 +129,14 @@ std::vector<Cell> RowCells::cells(const std::vector<std::vector<size_t>>& places
         cell = text_cell(Cell::Type::kString, std::to_string(number));
       if (cell.type != Cell::Type::kList) cell.type = Cell::Type::kString;
     }
-    if (selector.media()) cell = media(std::move(cell), selector);
+    if (selector.media()) cell = media(std::move(cell), selector, false);
   }
   return result;
 }
 
-Cell RowCells::media(Cell path, const Selector& selector) const {
+Cell RowCells::media(Cell path, const Selector& selector, bool in_list) const {
   if (path.type == Cell::Type::kList) {
-    for (Cell& item : path.items) item = media(std::move(item), selector);
+    for (Cell& item : path.items) item = media(std::move(item), selector, true);
     return path;
   }
   const std::string_view text = text_of(path.bytes.bytes());
@@ -145,7 +145,7 @@ Cell RowCells::media(Cell path, const Selector& selector) const {
                   (is_empty_cell(path) ? " is empty" : " holds " + in_quotes(text)) +
                   ", where a path is needed. Fill it in, or remove the row");
   }
-  return file_cell_from(root_, text,
+  return file_cell_from(root_, text, reading_of(selector.column(), in_list),
                         "Paths start from `root`, which by default is the manifest's folder");
 }
 

@@ -27,7 +27,7 @@ class RowCells {
   [[nodiscard]] std::vector<Cell> cells(const std::vector<std::vector<size_t>>& places,
                                         const std::function<Cell(size_t, bool)>& value,
                                         uint64_t number) const;
-  [[nodiscard]] Cell media(Cell path, const Selector& selector) const;
+  [[nodiscard]] Cell media(Cell path, const Selector& selector, bool in_list) const;
 
   std::string root_;
   std::vector<Selector> selectors_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "dataset/text.h"
+#include "dataset/video_cells.h"
 #include "io/gzip_cursors.h"
 #include "io/open_objects.h"
+#include "io/views.h"
 
 namespace feedline::dataset {
 namespace {
@@ -57,13 +59,34 @@ std::vector<size_t> chosen_members(const Selector& selector,
   return chosen;
 }
 
+// A plain shard, whose members are read long after their headers were.
+class UnchangedShard final : public io::Object {
+ public:
+  UnchangedShard(std::shared_ptr<const Object> file, const io::Version& version)
+      : file_(std::move(file)), version_(version) {}
+
+  [[nodiscard]] const std::string& name() const override { return file_->name(); }
+  [[nodiscard]] uint64_t size() const override { return file_->size(); }
+  [[nodiscard]] size_t read_at(uint64_t offset, std::span<uint8_t> into) const override {
+    const size_t done = file_->read_at(offset, into);
+    file_->expect(version_);
+    return done;
+  }
+  void expect(const io::Version& version) const override { file_->expect(version); }
+  [[nodiscard]] std::string identity() const override { return file_->identity(); }
+
+ private:
+  std::shared_ptr<const Object> file_;
+  io::Version version_;
+};
+
 class ShardReader final : public Reader {
  public:
   ShardReader(std::shared_ptr<const WebDataset> source, std::vector<Selector> selectors,
               uint64_t places)
       : source_(std::move(source)),
         selectors_(std::move(selectors)),
-        files_(places + 64),
+        files_(std::make_shared<io::OpenObjects>(places + 64)),
         cursors_(places, std::clamp(16 * source_->mean_sample_bytes(), uint64_t{64} << 10,
                                     uint64_t{16} << 20)) {
     const Entries extensions(source_->index(), source_->root().extensions);
@@ -75,12 +98,15 @@ class ShardReader final : public Reader {
       }
     }
     mostly_wanted_ = unwanted_bytes <= source_->root().bytes / 2;
+    wants_video_ = std::ranges::any_of(selectors_, [](auto& each) { return each.column().video; });
   }
 
   [[nodiscard]] std::vector<Cell> read(uint64_t sample) override {
     const Entry entry = source_->entry(sample);
     const Shard& shard = source_->shard(entry.tag);
     const uint64_t size = entry.size * kTarBlockBytes;
+    // A compressed shard cannot be read by position.
+    const bool in_parts = wants_video_ && shard.is_gzip == 0 && size > kMostWholeVideoBytes;
     std::shared_ptr<const io::Object> file;
     io::Window window(
         [&](uint64_t offset, std::span<uint8_t> into) {
@@ -90,8 +116,8 @@ class ShardReader final : public Reader {
 
     std::vector<SampleMember> members;
     if (!std::ranges::all_of(selectors_, &Selector::is_key)) {
-      file = files_.open(source_->path(entry.tag));
-      const bool whole = mostly_wanted_ || shard.is_gzip != 0;
+      file = files_->open(source_->path(entry.tag));
+      const bool whole = (mostly_wanted_ && !in_parts) || shard.is_gzip != 0;
       if (size <= (whole ? kWantedWholeBytes : kUnwantedWholeBytes))
         window.view(entry.offset, size);
       members = list_members(window, entry);
@@ -100,7 +126,7 @@ class ShardReader final : public Reader {
     cells.reserve(selectors_.size());
     for (const Selector& selector : selectors_) {
       cells.push_back(selector.is_key() ? text_cell(Cell::Type::kString, entry.text)
-                                        : cell(selector, members, window, entry.tag));
+                                        : cell(selector, members, window, entry.tag, in_parts));
     }
     return cells;
   }
@@ -152,9 +178,15 @@ class ShardReader final : public Reader {
   }
 
   Cell cell(const Selector& selector, const std::vector<SampleMember>& members, io::Window& window,
-            uint32_t number) const {
+            uint32_t number, bool in_parts) const {
     Cell list{Cell::Type::kList, {}, {}, {}};
-    for (const size_t place : chosen_members(selector, members)) {
+    std::vector<size_t> chosen = chosen_members(selector, members);
+    // tar stores a folder's files in any order.
+    if (selector.column().video) {
+      std::ranges::stable_sort(chosen, naturally_before,
+                               [&](size_t place) { return std::string_view(members[place].name); });
+    }
+    for (const size_t place : chosen) {
       const SampleMember& member = members[place];
       std::string origin = source_->path(number) + ":" + member.name;
       ShardLink content{0, member.data, member.size};
@@ -168,6 +200,10 @@ class ShardReader final : public Reader {
         }
         content = *link;
       }
+      if (in_parts && selector.column().video) {
+        list.items.push_back(unread_member(std::move(origin), content, number));
+        continue;
+      }
       check_media_size(origin, content.size);
       list.items.push_back({selector.media() ? Cell::Type::kBytes : member_type(member.extension),
                             window.copy(content.data, content.size),
@@ -177,10 +213,21 @@ class ShardReader final : public Reader {
     return std::move(selector.is_pattern() ? list : list.items.front());
   }
 
+  [[nodiscard]] Cell unread_member(std::string origin, ShardLink content, uint32_t number) const {
+    const auto open = [source = source_, files = files_, content, number](const std::string& name) {
+      auto shard = std::make_shared<UnchangedShard>(files->open(source->path(number)),
+                                                    source->shard(number).version);
+      return io::part_of(std::move(shard), content.data, content.size, name);
+    };
+    return {Cell::Type::kUnread, {}, std::move(origin), {}, open};
+  }
+
   std::shared_ptr<const WebDataset> source_;
   std::vector<Selector> selectors_;
   bool mostly_wanted_ = true;
-  io::OpenObjects files_;
+  bool wants_video_ = false;
+  // Unread cells share it.
+  std::shared_ptr<io::OpenObjects> files_;
   io::GzipCursors cursors_;
 };
 

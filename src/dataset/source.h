@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/buffer.h"
+#include "io/object.h"
 
 namespace feedline::dataset {
 
@@ -18,6 +20,9 @@ struct Column {
   std::string name;
   // Whether the content of a file is wanted: where the column holds a path, that file is read.
   bool media = false;
+  // Whether only parts of that content are wanted. A large file and the items of a list may then be
+  // left unread, and a folder is the list of its images.
+  bool video = false;
 };
 
 // One column of one sample.
@@ -28,14 +33,23 @@ struct Cell {
     kUntyped,  // Text that may stand for a number: a CSV field, or a `.cls` member.
     kJson,     // JSON text of any value.
     kBytes,
-    kList,  // Of `items`. Only for a media column or a name with `*`; other lists are kJson.
+    kList,    // Of `items`. Only for a media column or a name with `*`; other lists are kJson.
+    kUnread,  // Only for a video column.
   };
 
   Type type = Type::kNull;
   Buffer bytes;
-  // For kBytes: the file or member that they came from, as an error should name it.
+  // For kBytes and kUnread: the file or member, as an error should name it.
   std::string origin;
   std::vector<Cell> items;
+  // For kUnread. Until it is called the cell holds no descriptor, so any number of cells may wait.
+  std::function<std::shared_ptr<const io::Object>(const std::string& origin)> open = nullptr;
+
+  [[nodiscard]] size_t held_bytes() const {
+    size_t total = type == Type::kUnread ? sizeof(Cell) + origin.size() : bytes.size();
+    for (const Cell& item : items) total += item.held_bytes();
+    return total;
+  }
 };
 
 // Reads some columns of any sample. Thread-safe. It holds whatever changes, such as open files, so
@@ -47,8 +61,8 @@ class Reader {
   Reader& operator=(const Reader&) = delete;
   virtual ~Reader() = default;
 
-  // A cell for each column. A media cell is kBytes, or a kList of them. Throws StorageError or
-  // BadData, with the cause and the remedy; the caller names the sample.
+  // A cell for each column. A media cell is kBytes or kUnread, or a kList of them. Throws
+  // StorageError or BadData, with the cause and the remedy; the caller names the sample.
   [[nodiscard]] virtual std::vector<Cell> read(uint64_t sample) = 0;
   // Makes reads that wait for another thread throw, now and from now on.
   virtual void cancel() {}

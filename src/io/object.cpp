@@ -93,13 +93,17 @@ bool is_url(const std::string& location) {
          (end != location.begin() && std::string_view(end, location.end()).starts_with("://"));
 }
 
-std::unique_ptr<Object> open_object(const std::string& location) {
+std::string local_path(const std::string& location) {
   std::string path = is_url(location) ? path_of_url(location) : location;
   if (path.find('\0') != std::string::npos) {
     std::ranges::replace(path, '\0', '?');
     throw StorageError(path + ": A path cannot hold a null byte");
   }
-  return std::make_unique<LocalObject>(std::move(path));
+  return path;
+}
+
+std::unique_ptr<Object> open_object(const std::string& location) {
+  return std::make_unique<LocalObject>(local_path(location));
 }
 
 std::optional<Version> version_of(const std::string& path) {

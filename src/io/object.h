@@ -38,6 +38,8 @@ class Object {
 
 bool is_url(const std::string& location);
 // `location` is a path or a file:// URL. Any other URL is a StorageError that shows no secret.
+std::string local_path(const std::string& location);
+// Throws as local_path does.
 std::unique_ptr<Object> open_object(const std::string& location);
 // Of a file or folder. None if it cannot be reached, and errno says why.
 std::optional<Version> version_of(const std::string& path);

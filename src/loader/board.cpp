@@ -8,7 +8,7 @@ namespace {
 
 size_t bytes_in(const std::vector<dataset::Cell>& cells) {
   size_t total = 0;
-  for (const dataset::Cell& cell : cells) total += cell.bytes.size() + bytes_in(cell.items);
+  for (const dataset::Cell& cell : cells) total += cell.held_bytes();
   return total;
 }
 

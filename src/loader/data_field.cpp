@@ -98,9 +98,9 @@ class DataField final : public Field {
 
   DataField(Wanted wanted, bool in_python) : wanted_(wanted), in_python_(in_python) {}
 
-  [[nodiscard]] bool make(Cell cell, const Outputs& out) const override {
+  [[nodiscard]] bool make(std::span<Cell> cells, const Outputs& out) const override {
     bool needs_python = in_python_;
-    out.values[0] = convert(std::move(cell), needs_python);
+    out.values[0] = convert(std::move(cells[0]), needs_python);
     return !needs_python;
   }
 

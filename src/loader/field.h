@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "dataset/source.h"
+#include "loader/video_input.h"
 #include "recipe/image_recipe.h"
 
 namespace feedline::loader {
@@ -27,6 +29,7 @@ struct Value {
     kTensor,  // Of `shape`.
     kPlaced,  // Written straight into the batch.
     kList,
+    kVideo,  // For Python to open.
   };
 
   Type type = Type::kNull;
@@ -36,9 +39,10 @@ struct Value {
   std::string origin;
   recipe::Shape shape;
   std::vector<Value> items;
+  std::shared_ptr<VideoInput> video;
 
   [[nodiscard]] size_t held_bytes() const {
-    size_t total = bytes.size();
+    size_t total = bytes.size() + (video ? video->cell.held_bytes() : 0);
     for (const Value& item : items) total += item.held_bytes();
     return total;
   }
@@ -50,9 +54,11 @@ struct Outputs {
   std::span<const uint64_t> keys;  // Of the random draws.
   // The sample's part of the batch, for an output that has placed_bytes().
   std::function<uint8_t*(size_t output)> place;
+  // Set once the outputs are no longer wanted.
+  std::shared_ptr<const std::atomic<bool>> stop;
 };
 
-// Makes one or more outputs from one column. Immutable.
+// Makes one or more outputs from one or more columns. Immutable.
 class Field {
  public:
   Field() = default;
@@ -60,6 +66,7 @@ class Field {
   Field& operator=(const Field&) = delete;
   virtual ~Field() = default;
 
+  [[nodiscard]] virtual size_t columns() const { return 1; }
   [[nodiscard]] virtual size_t outputs() const { return 1; }
   // Of an output that is written straight into the batch. Any other has none, and zero bytes.
   [[nodiscard]] virtual std::optional<recipe::Shape> placed_shape(size_t /*output*/) const {
@@ -67,7 +74,7 @@ class Field {
   }
   [[nodiscard]] virtual size_t placed_bytes(size_t /*output*/) const { return 0; }
   // False leaves the rest to Python, with its input as the first value. Throws BadData.
-  [[nodiscard]] virtual bool make(dataset::Cell cell, const Outputs& out) const = 0;
+  [[nodiscard]] virtual bool make(std::span<dataset::Cell> cells, const Outputs& out) const = 0;
 };
 
 // With no recipe, Python gets every image. With `placed` false, no output goes into the batch.
@@ -77,7 +84,7 @@ std::shared_ptr<Field> image_field(std::shared_ptr<const recipe::ImageRecipe> re
 std::shared_ptr<Field> text_field(bool in_python);
 std::shared_ptr<Field> value_field(bool in_python);
 
-// The key for one of several images in a cell.
+// The key for one of several images in a cell, or clips of a video.
 uint64_t item_key(uint64_t key, size_t item);
 
 }  // namespace feedline::loader

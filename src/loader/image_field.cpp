@@ -39,7 +39,8 @@ class ImageField final : public Field {
   }
   [[nodiscard]] size_t placed_bytes(size_t output) const override { return placed_bytes_[output]; }
 
-  [[nodiscard]] bool make(Cell cell, const Outputs& out) const override {
+  [[nodiscard]] bool make(std::span<Cell> cells, const Outputs& out) const override {
+    Cell& cell = cells[0];
     if (recipe_ && made_natively(cell, out)) return true;
     for (Value& value : out.values) value = {};
     out.values[0] = still_encoded(std::move(cell));

@@ -22,6 +22,7 @@ constexpr size_t kNamingBlock = 1024;
 constexpr size_t kNotedFiles = 16;
 
 thread_local int64_t piece_start_ns = 0;
+thread_local uint64_t late_read_bytes = 0;
 
 // Since this thread last asked, so the scheduler's own work counts too.
 uint64_t cpu_ns_since() {
@@ -81,6 +82,11 @@ void Profile::work_for(record::Name loader) {
 void Profile::begin(const Task& task) {
   task.batch->costs.resize(task.batch->slots.size());
   piece_start_ns = record::now_ns();
+  late_read_bytes = 0;
+}
+
+void Profile::count_late_read(size_t bytes) {
+  late_read_bytes += bytes;
 }
 
 void Profile::end(const Task& task, record::Job job, bool failed) const {
@@ -99,6 +105,9 @@ void Profile::end(const Task& task, record::Job job, bool failed) const {
       cost.device_bytes += device_bytes_since();
       if (notes_file(task)) cost.origin = first_origin(cells);
       record::emit({piece_start_ns, end_ns, bytes, thread, 0, 0, Kind::kRead});
+    } else if (late_read_bytes > 0) {
+      cost.read_bytes += late_read_bytes;
+      cost.device_bytes += device_bytes_since();
     }
   }
   const uint64_t piece = record::pack_piece({job, task.batch->serial, cpu_ns_since()});

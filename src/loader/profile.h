@@ -26,6 +26,8 @@ class Profile {
 
   // These are called on the thread that has the task, and all but end() under the scheduler's lock.
   static void begin(const Task& task);
+  // For what this thread reads of a cell that was left unread.
+  static void count_late_read(size_t bytes);
   void end(const Task& task, record::Job job, bool failed) const;
   void note_if_ready(const Batch& batch) const;
   // A thread that outlasts its scheduler must not add to the next one's batches.

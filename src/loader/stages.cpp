@@ -20,6 +20,8 @@ std::optional<Failure> failure_of(order::SampleId sample, const Work& work) {
     return Failure{Failure::Kind::kStorage, sample, error.what()};
   } catch (const Error& error) {
     return Failure{Failure::Kind::kData, sample, error.what()};
+  } catch (const Unavailable& error) {
+    return Failure{Failure::Kind::kInternal, sample, error.what()};
   } catch (const std::bad_alloc&) {
     return Failure{Failure::Kind::kInternal, sample,
                    "there is not enough memory. Lower batch_size or prefetch_bytes"};
@@ -36,9 +38,10 @@ Stages::Stages(std::shared_ptr<const order::Schedule> schedule,
                std::vector<BoundField> fields)
     : schedule_(std::move(schedule)), fields_(std::move(fields)) {
   std::vector<dataset::Column> columns;
-  for (const auto& [column, field, tags] : fields_) {
+  for (const auto& [own_columns, field, tags] : fields_) {
     if (tags.size() != field->outputs()) throw std::invalid_argument("each output needs a tag");
-    columns.push_back(column);
+    if (own_columns.size() != field->columns()) throw std::invalid_argument("a column is missing");
+    columns.insert(columns.end(), own_columns.begin(), own_columns.end());
     first_outputs_.push_back(outputs_.size());
     for (size_t output = 0; output < field->outputs(); ++output) {
       const size_t bytes = field->placed_bytes(output);
@@ -107,17 +110,20 @@ std::optional<Failure> Stages::make(Batch& batch, size_t number) const {
   std::vector<dataset::Cell> cells = std::exchange(slot.cells, {});
   return failure_of(slot.sample, [&] {
     slot.values.resize(outputs_.size());
+    size_t first_cell = 0;
     for (size_t field = 0; field < fields_.size(); ++field) {
       const size_t first = first_outputs_[field];
       const std::vector<uint64_t> field_keys = keys(slot, field);
       const Outputs out{std::span(slot.values).subspan(first, field_keys.size()), field_keys,
-                        [&](size_t output) { return place(batch, number, first + output); }};
+                        [&](size_t output) { return place(batch, number, first + output); }, stop_};
+      const auto own_cells = std::span(cells).subspan(first_cell, fields_[field].columns.size());
+      first_cell += own_cells.size();
       try {
-        if (!fields_[field].field->make(std::move(cells[field]), out)) {
+        if (!fields_[field].field->make(own_cells, out)) {
           slot.for_python.push_back(field);
         }
       } catch (const BadData& error) {
-        throw BadData("in column \"" + fields_[field].column.name + "\", " + error.what());
+        throw BadData("in column \"" + fields_[field].columns[0].name + "\", " + error.what());
       }
     }
   });
@@ -131,6 +137,7 @@ uint8_t* Stages::place(Batch& batch, size_t slot, size_t output) const {
 }
 
 void Stages::cancel() const {
+  *stop_ = true;
   for (const auto& reader : readers_) reader->cancel();
 }
 

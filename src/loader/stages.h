@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,7 +13,8 @@
 namespace feedline::loader {
 
 struct BoundField {
-  dataset::Column column;
+  // The first is the one that errors name.
+  std::vector<dataset::Column> columns;
   std::shared_ptr<const Field> field;
   // For each output. They stand for its name, so adding a field changes no other's draws.
   std::vector<uint64_t> tags;
@@ -54,6 +56,7 @@ class Stages {
   std::vector<BoundField> fields_;
   std::vector<size_t> first_outputs_;
   std::vector<Output> outputs_;
+  std::shared_ptr<std::atomic<bool>> stop_ = std::make_shared<std::atomic<bool>>();
 };
 
 }  // namespace feedline::loader

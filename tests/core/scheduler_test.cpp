@@ -58,7 +58,8 @@ class Stamp final : public Field {
   [[nodiscard]] size_t placed_bytes(size_t /*output*/) const override {
     return placed_ ? kSampleBytes : 0;
   }
-  [[nodiscard]] bool make(dataset::Cell cell, const Outputs& out) const override {
+  [[nodiscard]] bool make(std::span<dataset::Cell> cells, const Outputs& out) const override {
+    const dataset::Cell& cell = cells[0];
     std::array<uint64_t, 2> stamp{0, out.keys[0]};
     std::memcpy(stamp.data(), cell.bytes.data(), sizeof stamp[0]);
     on_make_(stamp[0]);
@@ -101,7 +102,8 @@ class Running {
         order::Split{.batch_size = 8});
     const std::shared_ptr<const dataset::Source> source =
         std::make_shared<Numbers>(setting.on_read);
-    const BoundField field{{}, std::make_shared<Stamp>(setting.on_make, setting.placed), {1}};
+    const BoundField field{
+        {dataset::Column{}}, std::make_shared<Stamp>(setting.on_make, setting.placed), {1}};
     return std::make_shared<Stages>(schedule, std::vector{source}, std::vector{field});
   }
 

@@ -10,7 +10,7 @@ from feedline import _core
 from feedline.errors import Error
 from feedline.loader import collation, layout
 from feedline.loader.batching import Group, Pack
-from feedline.loader.fields import Field, Image, Text, Value
+from feedline.loader.fields import Field, Image, Media, Text, Value
 from feedline.loader.layout import Layout, Output
 from feedline.loader.pipeline import Made
 from feedline.loader.rulers import likeness
@@ -56,9 +56,13 @@ class Assembly:
             for name, spec in fields.items()
         }
         self._check_measures(views, batch)
+        times = {
+            name: self.samples(each, batch, made) for name, each in self._layout.timestamps.items()
+        }
         if self._collate is not None:
             samples = [
                 {name: _of_sample(fields[name], each, slot) for name, each in views.items()}
+                | {f"{name}_timestamps": each[slot] for name, each in times.items()}
                 for slot in range(batch.size)
             ]
             try:
@@ -79,6 +83,8 @@ class Assembly:
             is_list = isinstance(spec, Image) and spec.has_views
             for key in each[0]:
                 joined[key] = [view[key] for view in each] if is_list else each[0][key]
+            if name in times:
+                joined[f"{name}_timestamps"] = self._join_times(name, times[name])
         return joined
 
     def samples(self, output: Output, batch: _core.Batch, made: Made) -> Any:
@@ -108,7 +114,7 @@ class Assembly:
         shape = self._layout.makers[output.maker].field.placed_shape(output.own_number)
         if shape is None:
             return None
-        maker = self._layout.image_maker(output)
+        maker = self._layout.media_maker(output)
         dtype = maker.program.dtypes[output.own_number]
         assert dtype is not None
         capsule = batch.block(output.number, math.prod(shape) * dtype.itemsize)
@@ -118,30 +124,42 @@ class Assembly:
         self, name: str, spec: Field, view: int, values: Any, batch: _core.Batch
     ) -> dict[str, Any]:
         batching = self._layout.batching
-        if isinstance(batching, Pack) and name in batching.names and not isinstance(spec, Image):
+        if isinstance(batching, Pack) and name in batching.names and not isinstance(spec, Media):
             return _packed(name, values, batch.rows(), spec.pad or 0, batching.budget)
         if spec.pad is not None:
-            length = None if isinstance(spec, Image) else spec.pad_to
+            length = None if isinstance(spec, Media) else spec.pad_to
             padded, lengths = collation.pad(values, spec.pad, length)
             return {name: padded, f"{name}_lengths": lengths}
         if isinstance(values, torch.Tensor):
             return {name: values}
-        if not isinstance(spec, Image):
+        if not isinstance(spec, Media):
             if spec.transform is None:
                 return {name: collation.join_stored(values)}
             return {name: collation.join(values, "text" if isinstance(spec, Text) else "value")}
-        # Whether these happen to be alike must not decide between a list and a tensor.
-        output = self._layout.outputs[name][view]
-        varies = self._layout.image_maker(output).program.varies(output.own_number)
-        if varies and not (isinstance(batching, Group) and batching.by == name):
+        if self._stays_a_list(name, self._layout.outputs[name][view]):
             return {name: [list(v) if isinstance(v, collation.Several) else v for v in values]}
         return {name: collation.join(values, "image")}
+
+    def _join_times(self, name: str, values: Any) -> Any:
+        if isinstance(values, torch.Tensor):
+            return values
+        if self._layout.fields[name].pad is not None:
+            return collation.pad(values, 0, None)[0]
+        if self._stays_a_list(name, self._layout.timestamps[name]):
+            return values
+        return collation.stack_if_alike(values)
+
+    def _stays_a_list(self, name: str, output: Output) -> bool:
+        """Whether samples happen to be alike must not decide between a list and a tensor."""
+        batching = self._layout.batching
+        varies = self._layout.media_maker(output).program.varies(output.own_number)
+        return varies and not (isinstance(batching, Group) and batching.by == name)
 
     def _check_measures(self, views: dict[str, list[Any]], batch: _core.Batch) -> None:
         batching = self._layout.batching
         if isinstance(batching, Group):
             spec = self._layout.fields[batching.by]
-            like = _shape if isinstance(spec, Image) else likeness(spec, batching)
+            like = _shape if isinstance(spec, Media) else likeness(spec, batching)
             for values in views[batching.by]:
                 if len(kinds := {repr(like(value)) for value in values}) > 1:
                     raise StaleMeasures(f"one group holds {' and '.join(sorted(kinds)[:2]):.200}")
@@ -155,12 +173,12 @@ class Assembly:
                 raise StaleMeasures(f"a row has {max(totals)} tokens of {batching.budget}")
 
     def _tokens(self, name: str, view: int, value: Any) -> int:
-        if not isinstance(self._layout.fields[name], Image):
+        if not isinstance(self._layout.fields[name], Media):
             return collation.length_of(value)
         if isinstance(value, collation.Several):
             return sum(self._tokens(name, view, each) for each in value)
         output = self._layout.outputs[name][view]
-        program = self._layout.image_maker(output).program
+        program = self._layout.media_maker(output).program
         return program.tokens_in(output.own_number, _shape(value))
 
 

@@ -11,10 +11,10 @@ class Group:
     """Makes each global batch of samples that are alike.
 
     Args:
-        by: A field. Images are alike if they come out in one shape, texts if they have as many
-            tokens, and values if they are equal.
+        by: A field. Images and videos are alike if they come out in one shape, texts if they have
+            as many tokens, and values if they are equal.
         multiple: Texts' lengths are rounded up to a multiple of this before they are compared.
-        sizes: The columns that hold an image's width and height. They save reading every image.
+        sizes: The columns that hold an image's or a video's width and height. They save reading it.
     """
 
     by: str
@@ -38,8 +38,8 @@ class Pack:
 
     Args:
         budget: The tokens in a row.
-        fields: The field, or fields, whose tokens count. Sequences are laid end to end. An image
-            counts as the tokens of its `fl.PatchBudget` or `fl.Tiles`.
+        fields: The field, or fields, whose tokens count. Sequences are laid end to end. An image,
+            or each frame of a video, counts as the tokens of its `fl.PatchBudget` or `fl.Tiles`.
         lengths: A column that holds each sample's tokens in all. It saves tokenizing every sample.
     """
 

@@ -87,6 +87,15 @@ class Encoded:
                 return scaled.convert("RGB")
             return image.convert("RGB")
 
+    def refuse_animation(self) -> None:
+        """For where its first frame would pass for all of it. A phone's MPO is one photo."""
+        with self._opened() as image:
+            if getattr(image, "is_animated", False) and image.format != "MPO":
+                raise self._undecodable(
+                    f"it is a {image.format} file of several frames, and of such images only GIF "
+                    "is read as a video. Convert it, or take its first frame with fl.Image"
+                )
+
     def read_info(self) -> dict[Any, Any]:
         with self._opened() as image:
             return image.info

@@ -16,7 +16,7 @@ from feedline.loader.batching import Group, Pack
 from feedline.loader.capacity import capacity
 from feedline.loader.cores import default_threads
 from feedline.loader.failures import Failures, public_errors
-from feedline.loader.fields import Field, Image
+from feedline.loader.fields import Field, Image, Video
 from feedline.loader.interruption import interruptibly
 from feedline.loader.layout import Layout
 from feedline.loader.measures import Measured
@@ -184,7 +184,9 @@ class Engine:
     def warn_of_unseedable(self) -> None:
         owners: dict[str, list[Any]] = {"collate": [self._settings.collate]}
         for name, spec in self._settings.fields.items():
-            owners[f'field "{name}"'] = spec.views if isinstance(spec, Image) else [spec.transform]
+            own: list[Any] = spec.views if isinstance(spec, Image) else [spec.transform]
+            chooses = isinstance(spec, Video) and callable(spec.frames) and spec.frames
+            owners[f'field "{name}"'] = [*own, chooses]
         for owner, functions in owners.items():
             names = []
             with contextlib.suppress(Exception):

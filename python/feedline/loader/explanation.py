@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from feedline.loader.fields import Image, Text
+from feedline.loader.fields import Image, Text, Video
 from feedline.loader.layout import Layout
 from feedline.loader.recipes.program import Line
+from feedline.loader.sampling import Rate, Uniform, Window
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ def explain(heading: str, layout: Layout, collate: object) -> Explanation:
                 maker = layout.image_maker(output)
                 steps = maker.program.explain()[output.own_number]
                 fields[maker.names[output.own_number]] = [Line("decode", True, ""), *steps]
+            continue
+        if isinstance(spec, Video):
+            chosen = isinstance(spec.frames, Uniform | Window | Rate)
+            by = name_of(spec.frames) if chosen or callable(spec.frames) else "their indices"
+            choice = Line(f"choose frames by {by}", not callable(spec.frames), "")
+            fields[name] = [Line("decode", True, ""), choice, *layout.video_program(name).lines]
             continue
         fields[name] = [Line("read text" if isinstance(spec, Text) else "parse", True, "")]
         if spec.transform is not None:

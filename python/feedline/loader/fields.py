@@ -1,13 +1,16 @@
 """What a batch is to hold: the public descriptions of its fields."""
 
+import math
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import torch
 
-from feedline.loader import arguments
+from feedline.loader import arguments, sampling
 from feedline.loader.image import MAX_PIXELS
+from feedline.loader.videos import MAX_VIDEO_PIXELS, STILLS_FPS
 
 Transform = Callable[[Any], Any]
 
@@ -68,6 +71,66 @@ class Image:
         )
 
 
+def _check_bound(name: str, bound: Any) -> None:
+    if bound is None or (isinstance(bound, str) and bound):
+        return
+    if isinstance(bound, bool) or not isinstance(bound, numbers.Real):
+        raise TypeError(f"{name} must be seconds, or the name of a column of them, not {bound!r}")
+    if not 0 <= float(bound) < math.inf:
+        raise ValueError(f"{name} must be a finite number of seconds, 0 or more, not {bound}")
+
+
+@dataclass(frozen=True)
+class Video:
+    """Frames of a video, of a folder or list of images, or of one image.
+
+    Args:
+        column: As for `Image`.
+        frames: `fl.Uniform`, `fl.Window`, `fl.Rate`, indices, or a callable that gets an
+            `fl.VideoInfo` and gives indices. Lists of indices give several clips.
+        transform: What you would apply to a clip, which is RGB, uint8 and TCHW. Its random choices
+            serve the whole clip.
+        precision: "exact" starts from the pixels of a full decode. "fast" may cut corners.
+        start, end: Choose only from this range, in seconds from the first frame. A string names
+            the column that holds the bound, where an empty cell leaves it open.
+        timestamps: Add when each frame is displayed, in seconds, as NAME_timestamps.
+        pad: As for `Image`.
+        max_pixels: A video with larger frames is refused.
+        stills_fps: The frame rate of images, which have none of their own.
+    """
+
+    column: str
+    frames: sampling.Frames
+    transform: Transform | None = None
+    precision: Literal["exact", "fast"] = "exact"
+    _: KW_ONLY
+    start: float | str | None = None
+    end: float | str | None = None
+    timestamps: bool = False
+    pad: float | None = None
+    max_pixels: int = MAX_VIDEO_PIXELS
+    stills_fps: float = STILLS_FPS
+
+    def __post_init__(self) -> None:
+        _check(self.column, self.pad)
+        sampling.native_sampler(self.frames)
+        arguments.callable_or_none("transform", self.transform)
+        arguments.one_of("precision", self.precision, "exact", "fast")
+        arguments.whole_number("max_pixels", self.max_pixels, 1, 2**62)
+        sampling.frame_rate("stills_fps", self.stills_fps)
+        _check_bound("start", self.start)
+        _check_bound("end", self.end)
+        start_s, end_s = self.fixed_range_s
+        if end_s is not None and end_s <= (start_s or 0):
+            raise ValueError(f"end must be after the start, and {self.end} s is not")
+
+    @property
+    def fixed_range_s(self) -> tuple[float | None, ...]:
+        """The start and the end, where they are numbers."""
+        bounds = self.start, self.end
+        return tuple(None if at is None or isinstance(at, str) else float(at) for at in bounds)
+
+
 @dataclass(frozen=True)
 class Text:
     """UTF-8 text, kept exactly.
@@ -118,4 +181,5 @@ class Value:
             raise TypeError(f"dtype must be a torch.dtype or None, not {self.dtype!r}")
 
 
-Field = Image | Text | Value
+Media = Image | Video
+Field = Image | Video | Text | Value

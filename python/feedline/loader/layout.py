@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from feedline.loader.batching import Group, Pack
-from feedline.loader.fields import Field, Image, Text, Value
-from feedline.loader.makers import DataMaker, ImageMaker, Maker
+from feedline.loader.fields import Field, Image, Text, Value, Video
+from feedline.loader.makers import DataMaker, ImageMaker, Maker, MediaMaker, VideoMaker
+from feedline.loader.video_program import VideoProgram
 
 # Columns that come from the loader, and not from the source.
 PADDING, SUBSTITUTED, SOURCE, ROW = "__padding__", "__substituted__", "__source__", "__row__"
@@ -28,6 +29,8 @@ class Layout:
         self.makers: list[Maker] = []
         # A field has one output for each view, and none if its column is the loader's own.
         self.outputs: dict[str, list[Output]] = {name: [] for name in fields}
+        # By the name of their video field.
+        self.timestamps: dict[str, Output] = {}
         self._outputs = 0
 
         decodes: dict[tuple[object, ...], dict[str, Image]] = {}
@@ -35,6 +38,8 @@ class Layout:
             if isinstance(spec, Image):
                 decode = spec.column, spec.precision, spec.exif, spec.max_pixels
                 decodes.setdefault(decode, {})[name] = spec
+            elif isinstance(spec, Video):
+                self._add_video(name, spec)
             elif spec.column not in _OWN_COLUMNS:
                 self._add(DataMaker(spec, name), [name])
         for sharing in decodes.values():
@@ -48,26 +53,42 @@ class Layout:
         maker = ImageMaker(spec, [transform for *_, transform in views], names, placed)
         self._add(maker, [name for name, *_ in views])
 
+    def _add_video(self, name: str, spec: Video) -> None:
+        maker = VideoMaker(spec, name, placed=not isinstance(self.batching, Pack))
+        self._add(maker, [name] * len(maker.names))
+        if spec.timestamps:
+            self.timestamps[name] = self.outputs[name].pop()
+
     def _add(self, maker: Maker, owners: list[str]) -> None:
         for own_number, name in enumerate(owners):
             self.outputs[name].append(Output(len(self.makers), own_number, self._outputs))
             self._outputs += 1
         self.makers.append(maker)
 
+    def media_maker(self, output: Output) -> MediaMaker:
+        maker = self.makers[output.maker]
+        assert isinstance(maker, MediaMaker)
+        return maker
+
     def image_maker(self, output: Output) -> ImageMaker:
         maker = self.makers[output.maker]
         assert isinstance(maker, ImageMaker)
         return maker
+
+    def video_program(self, name: str) -> VideoProgram:
+        maker = self.makers[self.outputs[name][0].maker]
+        assert isinstance(maker, VideoMaker)
+        return maker.program
 
 
 def _check(fields: Mapping[str, Field], batching: Group | Pack | None) -> None:
     if not isinstance(fields, Mapping) or not fields:
         raise TypeError('fields must be a dict such as {"image": fl.Image("jpg")}')
     for name, spec in fields.items():
-        if not isinstance(name, str) or not isinstance(spec, Image | Text | Value):
+        if not isinstance(name, str) or not isinstance(spec, Field):
             raise TypeError(
-                f"field {name!r} must have a name, and be an fl.Image, fl.Text or fl.Value, "
-                f"not a {type(spec).__name__}"
+                f"field {name!r} must have a name, and be an fl.Image, fl.Video, fl.Text or "
+                f"fl.Value, not a {type(spec).__name__}"
             )
         if name in _OWN_COLUMNS and spec.column != name:
             raise ValueError(f'the key "{name}" is the loader\'s own. Rename that field')
@@ -82,7 +103,9 @@ def _check(fields: Mapping[str, Field], batching: Group | Pack | None) -> None:
         if name in packed and isinstance(fields[name], Text) and not fields[name].transform:
             raise ValueError(f'field "{name}" needs a transform that gives the tokens to pack')
     for name, spec in fields.items():
-        suffixes = ("lengths", "segments", "positions") if name in packed else ("lengths",)
+        suffixes = ["lengths", "segments", "positions"] if name in packed else []
+        suffixes += ["lengths"] if spec.pad is not None else []
+        suffixes += ["timestamps"] if isinstance(spec, Video) and spec.timestamps else []
         for added in (f"{name}_{suffix}" for suffix in suffixes):
-            if added in fields and (name in packed or spec.pad is not None):
+            if added in fields:
                 raise ValueError(f'field "{name}" adds "{added}" to the batch. Rename that field')

@@ -34,7 +34,7 @@ class Loader:
 
     Args:
         source: From `fl.folder`, `fl.manifest`, `fl.webdataset`, `fl.parquet` or `fl.mix`.
-        fields: For each key of the batch, an `fl.Image`, `fl.Text` or `fl.Value`.
+        fields: For each key of the batch, an `fl.Image`, `fl.Video`, `fl.Text` or `fl.Value`.
         batch_size: The samples for this rank in one batch.
         shuffle: A new order in each epoch.
         seed: Decides the order and every random draw. Give each rank the same one.

@@ -12,10 +12,11 @@ import torch
 from feedline import _core
 from feedline.errors import DecodeError
 from feedline.loader import collation
-from feedline.loader.fields import Image, Text, Value
+from feedline.loader.fields import Image, Text, Value, Video
 from feedline.loader.recipes.program import ImageProgram
 from feedline.loader.seeded import seeded
 from feedline.loader.tokenizers import Guard
+from feedline.loader.video_program import VideoProgram
 
 
 def _tag(name: str) -> int:
@@ -23,12 +24,14 @@ def _tag(name: str) -> int:
 
 
 class Maker(abc.ABC):
-    """Makes one or more outputs from one column. Thread-safe."""
+    """Makes one or more outputs from one or more columns. Thread-safe."""
 
-    def __init__(self, column: str, media: bool, field: _core.Field, names: Sequence[str]) -> None:
+    def __init__(
+        self, columns: Sequence[_core.Column], field: _core.Field, names: Sequence[str]
+    ) -> None:
         self.names = list(names)
         self.field = field
-        self.bound = _core.BoundField(column, media, field, [_tag(name) for name in names])
+        self.bound = _core.BoundField(columns, field, [_tag(name) for name in names])
 
     @abc.abstractmethod
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
@@ -39,26 +42,10 @@ class Maker(abc.ABC):
         """What the native half has made, as a Python value."""
 
 
-class ImageMaker(Maker):
-    """All the views of one column, which so share a decode."""
+class MediaMaker(Maker):
+    """Its native half makes tensors."""
 
-    def __init__(
-        self, spec: Image, transforms: Sequence[Any], names: Sequence[str], placed: bool
-    ) -> None:
-        self.program = ImageProgram(
-            transforms, spec.precision, spec.exif, spec.max_pixels, names[0]
-        )
-        field = _core.image_field(self.program.native, len(transforms), placed)
-        super().__init__(spec.column, True, field, names)
-
-    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
-        if not isinstance(given, list):
-            return self.program.run(given.data, given.origin, keys)
-        each = [
-            self.program.run(blob.data, blob.origin, [_core.item_key(key, item) for key in keys])
-            for item, blob in enumerate(given)
-        ]
-        return [collation.Several(views[view] for views in each) for view in range(len(keys))]
+    program: ImageProgram | VideoProgram
 
     def convert(self, output: int, made: Any) -> Any:
         if isinstance(made, list):
@@ -69,6 +56,55 @@ class ImageMaker(Maker):
         dtype = self.program.dtypes[output]
         assert dtype is not None
         return torch.from_dlpack(capsule).view(dtype)  # type: ignore[attr-defined]
+
+
+class ImageMaker(MediaMaker):
+    """All the views of one column, which so share a decode."""
+
+    program: ImageProgram
+
+    def __init__(
+        self, spec: Image, transforms: Sequence[Any], names: Sequence[str], placed: bool
+    ) -> None:
+        self.program = ImageProgram(
+            transforms, spec.precision, spec.exif, spec.max_pixels, names[0]
+        )
+        field = _core.image_field(self.program.native, len(transforms), placed)
+        super().__init__([_core.Column(spec.column, media=True)], field, names)
+
+    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
+        if not isinstance(given, list):
+            return self.program.run(given.data, given.origin, keys)
+        each = [
+            self.program.run(blob.data, blob.origin, [_core.item_key(key, item) for key in keys])
+            for item, blob in enumerate(given)
+        ]
+        return [collation.Several(views[view] for views in each) for view in range(len(keys))]
+
+
+def video_source(spec: Video) -> tuple[list[_core.Column], _core.VideoBounds]:
+    """The columns that the field reads, and where its time range comes from."""
+    bounds = spec.start, spec.end
+    columns = [_core.Column(spec.column, media=True, video=True)]
+    columns += [_core.Column(at) for at in bounds if isinstance(at, str)]
+    in_column = (isinstance(at, str) for at in bounds)
+    return columns, _core.VideoBounds(_core.TimeRange(*spec.fixed_range_s), *in_column)
+
+
+class VideoMaker(MediaMaker):
+    """The clips, and perhaps their timestamps."""
+
+    program: VideoProgram
+
+    def __init__(self, spec: Video, name: str, placed: bool) -> None:
+        self.program = VideoProgram(spec, name)
+        columns, bounds = video_source(spec)
+        field = _core.video_field(self.program.native, bounds, bool(spec.timestamps), placed)
+        names = [name, f"{name}_timestamps"] if spec.timestamps else [name]
+        super().__init__(columns, field, names)
+
+    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
+        return list(self.program.run(given, keys[0]))[: len(keys)]
 
 
 def _decoded(stored: Any) -> Any:
@@ -105,7 +141,7 @@ class DataMaker(Maker):
         self._transform, self._guard = spec.transform, Guard(spec.transform)
         in_python = self._wants_tensor or spec.transform is not None or last_step is not None
         field = (_core.text_field if isinstance(spec, Text) else _core.value_field)(in_python)
-        super().__init__(spec.column, False, field, [name])
+        super().__init__([_core.Column(spec.column)], field, [name])
 
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
         value = _decoded(given)

@@ -19,6 +19,7 @@ from feedline import _core
 from feedline.loader.footprint import bytes_in
 from feedline.loader.interruption import interruptibly
 from feedline.loader.makers import Maker
+from feedline.loader.videos import NoFFmpeg
 
 # How long a user's callable gets to return: at a close or after Ctrl-C, and at any other exit.
 _CLOSING_S, _EXITING_S = 0.25, 5
@@ -149,7 +150,9 @@ class Pipeline:
             size = bytes_in(values)
         except BaseException as error:
             made.errors[slot, task.attempt] = name, error
-            skippable = isinstance(error, Exception) and not isinstance(error, MemoryError)
+            skippable = isinstance(error, Exception) and not isinstance(
+                error, MemoryError | NoFFmpeg
+            )
             kinds = _core.FailureKind
             self.scheduler.fail(task, kinds.PYTHON if skippable else kinds.INTERNAL)
             return

@@ -1,6 +1,7 @@
 """What one sample measures, found with as little work as its fields allow."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,11 +9,11 @@ from feedline import _core
 from feedline.errors import DecodeError
 from feedline.loader import collation
 from feedline.loader.batching import Group, Pack
-from feedline.loader.fields import Image, Text, Value
+from feedline.loader.fields import Media, Text, Value, Video
 from feedline.loader.layout import Layout
-from feedline.loader.makers import DataMaker, Maker
+from feedline.loader.makers import DataMaker, Maker, video_source
 
-# What an image of a stored width and height comes to.
+# What an image or a frame of a stored width and height comes to.
 OfSize = Callable[[int, int], Any]
 _ORDINARY_SIZE = 640, 480
 
@@ -23,9 +24,8 @@ class _Header(Maker):
     def __init__(self, layout: Layout, name: str, of_size: OfSize) -> None:
         self._program = layout.image_maker(layout.outputs[name][0]).program
         self._of_size = of_size
-        super().__init__(
-            layout.fields[name].column, True, _core.image_field(None, 1, False), [name]
-        )
+        column = _core.Column(layout.fields[name].column, media=True)
+        super().__init__([column], _core.image_field(None, 1, False), [name])
 
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
         blobs = given if isinstance(given, list) else [given]
@@ -33,6 +33,38 @@ class _Header(Maker):
 
     def convert(self, output: int, made: Any) -> Any:
         return made
+
+
+class _Outline(Maker):
+    """Gives the shape of a video's clips, or their tokens, with next to no decoding."""
+
+    def __init__(self, layout: Layout, name: str, spec: Video, tokens: bool) -> None:
+        self._program, self._tokens = layout.video_program(name), tokens
+        self._of_size = _of_size(layout, name, tokens)
+        columns, bounds = video_source(spec)
+        super().__init__(columns, _core.video_field(None, bounds, False, False), [name])
+
+    def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
+        frames, size = self._program.outline(given)
+        each = self._of_size(*size)
+        return [[math.prod(frames) * each if self._tokens else (frames, each)]]
+
+    def convert(self, output: int, made: Any) -> Any:
+        return made
+
+
+def _media_maker(layout: Layout, name: str, tokens: bool) -> Maker:
+    spec = layout.fields[name]
+    if isinstance(spec, Video):
+        return _Outline(layout, name, spec, tokens)
+    return _Header(layout, name, _of_size(layout, name, tokens))
+
+
+def _choice_of(spec: Video) -> str:
+    """As far as it is the same text in every process."""
+    return repr(
+        (None if callable(spec.frames) else spec.frames, spec.start, spec.end, spec.stills_fps)
+    )
 
 
 def _plain(value: Any) -> Any:
@@ -47,7 +79,7 @@ def _count(value: Any) -> int:
 
 def _of_size(layout: Layout, name: str, tokens: bool) -> OfSize:
     outputs = layout.outputs[name]
-    program = layout.image_maker(outputs[0]).program
+    program = layout.media_maker(outputs[0]).program
     ask: Callable[[int, int, int], Any] = program.tokens if tokens else program.shape
 
     @functools.lru_cache(maxsize=4096)
@@ -85,8 +117,9 @@ class Ruler:
         batching = layout.batching
         assert batching is not None
         self.budget = batching.budget if isinstance(batching, Pack) else None
-        columns = [layout.fields[name].column for name in batching.names]
-        self.settings = f"{batching} {columns}"
+        specs = [layout.fields[name] for name in batching.names]
+        self.settings = f"{batching} {[spec.column for spec in specs]}"
+        self.settings += "".join(_choice_of(spec) for spec in specs if isinstance(spec, Video))
         if isinstance(batching, Pack):
             self._count_tokens(layout, batching)
         else:
@@ -96,8 +129,8 @@ class Ruler:
         self.makers = []
         for name in pack.names:
             spec = layout.fields[name]
-            if isinstance(spec, Image):
-                self.makers.append(_Header(layout, name, _of_size(layout, name, tokens=True)))
+            if isinstance(spec, Media):
+                self.makers.append(_media_maker(layout, name, tokens=True))
             else:
                 self.makers.append(DataMaker(spec, name, lambda v: [collation.length_of(v)]))
         if pack.lengths is not None:
@@ -107,13 +140,19 @@ class Ruler:
     def _tell_groups(self, layout: Layout, group: Group) -> None:
         spec = layout.fields[group.by]
         self.measure = lambda values: _key(values[0])
-        if isinstance(spec, Image):
-            of_size = _of_size(layout, group.by, tokens=False)
-            self.makers = [_Header(layout, group.by, of_size)]
+        if isinstance(spec, Media):
+            self.makers = [_media_maker(layout, group.by, tokens=False)]
             if group.sizes is not None:
+                if isinstance(spec, Video) and not layout.video_program(group.by).has_fixed_length:
+                    raise ValueError(
+                        f'sizes cannot tell how many frames field "{group.by}" has. Leave it out'
+                    )
+                of_size = _of_size(layout, group.by, tokens=False)
                 self.makers = [DataMaker(Value(column), column, _count) for column in group.sizes]
                 self.measure = lambda values: _key([of_size(*values)])
         elif group.sizes is not None:
-            raise ValueError(f'sizes is for grouping by an image, and "{group.by}" is none')
+            raise ValueError(
+                f'sizes is for grouping by an image or a video, and "{group.by}" is neither'
+            )
         else:
             self.makers = [DataMaker(spec, group.by, likeness(spec, group))]

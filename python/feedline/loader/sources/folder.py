@@ -8,9 +8,8 @@ from feedline.errors import StorageError
 from feedline.loader.sources.indexed import IndexedSource, absolute
 from feedline.loader.sources.patterns import StrPath, local_path
 
-_IMAGES = "avif bmp gif heic heif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"
-_VIDEOS = "3gp avi flv m4v mkv mov mp4 mpeg mpg ogv webm wmv"
-MEDIA_EXTENSIONS = (*_IMAGES.split(), *_VIDEOS.split())
+_VIDEOS = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts ogv ts webm wmv"
+MEDIA_EXTENSIONS = (*_core.image_extensions(), *_VIDEOS.split())
 
 
 def suffixes_of(extensions: Iterable[str]) -> list[bytes]:
@@ -21,8 +20,10 @@ def suffixes_of(extensions: Iterable[str]) -> list[bytes]:
 class Folder(IndexedSource):
     # The class folders' names, by label. Empty for a flat folder.
     classes: list[str]
+    # For a pickle that lacks it.
+    _frame_folders = False
 
-    def __init__(self, root: StrPath, extensions: Iterable[str]) -> None:
+    def __init__(self, root: StrPath, extensions: Iterable[str], frame_folders: bool) -> None:
         path = local_path(root)
         if os.path.isfile(path):
             raise StorageError(
@@ -31,22 +32,26 @@ class Folder(IndexedSource):
             )
         self._root = absolute(path)
         self._suffixes = suffixes_of(extensions)
+        self._frame_folders = frame_folders
         super().__init__("folder", path)
         self.classes = [os.fsdecode(name) for name in self._indexed.classes]
 
     def _open(self, cache: bytes) -> _core.IndexedSource:
-        return _core.open_folder(self._root, self._suffixes, cache)
+        return _core.open_folder(self._root, self._suffixes, self._frame_folders, cache)
 
     def _count_parts(self) -> int:
         return len(self._indexed.classes) or 1
 
 
-def folder(root: StrPath, *, extensions: str | Iterable[str] | None = None) -> Folder:
+def folder(
+    root: StrPath, *, extensions: str | Iterable[str] | None = None, frame_folders: bool = False
+) -> Folder:
     """The images and videos in `root`, with the columns `file`, `label` and `__key__`.
 
     Each folder in `root` is a class, and labels and order are those of torchvision's `ImageFolder`.
     If there are only files, every label is 0. `extensions` names other kinds of files to take.
+    With `frame_folders`, the images of each innermost folder are one sample, for `fl.Video`.
     """
     if isinstance(extensions, str):
         extensions = extensions.split(";")
-    return Folder(root, MEDIA_EXTENSIONS if extensions is None else extensions)
+    return Folder(root, MEDIA_EXTENSIONS if extensions is None else extensions, bool(frame_folders))
