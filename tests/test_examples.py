@@ -1,6 +1,9 @@
 """Each example, interrupted and resumed, trains on the batches of an uninterrupted run."""
 
+import importlib.util
+import json
 import runpy
+import sys
 import zlib
 from pathlib import Path
 
@@ -9,6 +12,7 @@ import torch
 
 import corpus
 import feedline as fl
+from commands import feedline
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 EPOCHS = 2
@@ -116,3 +120,22 @@ def test_trainer(check_resume, tmp_path):
     train = example("with_trainer")
     corpus.shards(tmp_path / "shards", 24)
     check_resume(lambda *options: train(str(tmp_path / "shards/*.tar"), *options), accumulation=2)
+
+
+def test_video(tmp_path):
+    """One job under `feedline run` trains with each of the other readers."""
+    path, epochs = EXAMPLES / "video.py", 16
+    video = runpy.run_path(str(path))
+    video["write_clips"](tmp_path, each=4)
+    curves = [video["train"](tmp_path, "feedline", epochs)]
+
+    readers = [name for name in video["READERS"] if importlib.util.find_spec(name)]
+    script = (
+        "import json, runpy, sys\n"
+        "train = runpy.run_path(sys.argv[1])['train']\n"
+        f"print(json.dumps([train(sys.argv[2], each, {epochs}, 0) for each in {readers}]))"
+    )
+    command = sys.executable, "-c", script, path, tmp_path
+    done = feedline("run", "--", *command, env={"OMP_NUM_THREADS": "1"})
+    curves += json.loads(done.stdout.splitlines()[-1])
+    assert len(curves) > 1 and all(losses[-1] < losses[0] / 2 for losses in curves)
