@@ -59,6 +59,15 @@ bool is_still(const io::Object& file) {
   return !still_codec(std::span(head).first(file.read_at(0, head))).empty();
 }
 
+// A photo may hold two previews side by side, and says so with "MPF" if images follow it.
+bool is_jpeg_stream(Bytes encoded) {
+  constexpr std::string_view kEndAndStart = "\xff\xd9\xff\xd8\xff";
+  const std::string_view text(reinterpret_cast<const char*>(encoded.data()), encoded.size());
+  const size_t first = text.find(kEndAndStart);
+  return first != std::string_view::npos && text.rfind(kEndAndStart) != first &&
+         text.substr(0, first).find("MPF\0"sv) == std::string_view::npos;
+}
+
 std::string still_size_text(Size size) {
   return std::to_string(size.width) + " x " + std::to_string(size.height);
 }
@@ -73,6 +82,9 @@ class Picture {
     }
     encoded_ = Buffer(file.size());
     encoded_.shrink(file.read_at(0, {encoded_.data(), encoded_.size()}));
+    if (alone && codec() == "mjpeg" && is_jpeg_stream(encoded_.bytes())) {
+      throw BadData("it is a bare stream of JPEG frames. Put it in an AVI with `ffmpeg -c copy`");
+    }
     try {
       if (!opening.decodes_jpeg && codec() == "mjpeg") throw Declined("Pillow's JPEG differs");
       source_ = image::open(Buffer::copy_of(encoded_.bytes()), opening.max_pixels);

@@ -94,10 +94,12 @@ def animation(format):
         ([FRAMES[0], pictures.encode(Image.new("RGB", (8, 9)))], "24 x 16, and .*_1.jpg is 8 x 9"),
         ([FRAMES[0], FRAMES[0][:-60]], "shot_1.jpg: it is truncated"),
         ([FRAMES[0], b"<html>"], "shot_1.jpg: it holds an HTML page"),
+        ([FRAMES[0] * 3], "bare stream of JPEG frames"),
+        ([FRAMES[0], b"\0\0\0 ftypisom"], "shot_1.jpg: it holds a video"),
         ([animation("PNG")], "PNG file of several frames"),
         ([animation("WEBP")], "WEBP file of several frames"),
     ],
-    ids=["empty", "sizes", "truncated", "no image", "APNG", "WebP"],
+    ids=["empty", "sizes", "truncated", "no image", "MJPEG", "video", "APNG", "WebP"],
 )
 def test_what_would_be_misread_is_refused(tmp_path, frames, cause):
     folder = write_frames(tmp_path / "frames", frames)

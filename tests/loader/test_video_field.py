@@ -10,6 +10,7 @@ import random
 import shutil
 import struct
 import sys
+import threading
 
 import psutil
 import pyarrow as pa
@@ -24,7 +25,7 @@ import feedline as fl
 import pictures
 from corpus import numbers, plain
 from feedline import _core
-from feedline.loader.videos import open_video
+from feedline.loader.videos import Opener, open_video
 from videos import H264, displayed, make_video
 
 # Each video's frames and size.
@@ -345,6 +346,47 @@ def test_a_large_file_or_member_is_not_read_whole(large):
         each.close()
         assert psutil.Process().io_counters().read_chars - before < 8 << 20
         assert torch.equal(batch["clip"][0], frames[[29, 4]])
+
+
+def test_a_callable_that_raises_is_the_cause(rows):
+    with pytest.raises(fl.Error, match='choosing the frames of field "clip" raised') as raised:
+        next(iter(loader(rows, lambda info: [info.frames // 0])))
+    assert isinstance(raised.value.__cause__, ZeroDivisionError)
+
+
+def test_a_missing_ffmpeg_is_no_reason_to_skip(rows, monkeypatch):
+    def fail(*_):
+        raise _core.Unavailable("no FFmpeg")
+
+    monkeypatch.setattr(Opener, "open", fail)
+    each = loader(rows, [0], in_python, on_error="skip")
+    with pytest.raises(fl.Error, match="no FFmpeg"):
+        next(iter(each))
+    assert each.failures == []
+
+
+def test_closing_ends_the_decoding_of_an_open_video(rows):
+    """Ctrl-C closes every loader in this way."""
+    opened, closed, threads, decoded = threading.Event(), threading.Event(), [], []
+
+    def choose(info):
+        threads.append(threading.current_thread())
+        opened.set()
+        assert closed.wait(60)
+        return [info.frames - 1]
+
+    iter(each := loader(rows, choose, decoded.append, threads=1))
+    assert opened.wait(60)
+    each.close()
+    closed.set()
+    threads[0].join(60)
+    assert not threads[0].is_alive() and decoded == []
+
+
+def test_clips_are_written_into_batches_whose_memory_is_reused(rows):
+    each = loader(rows, fl.Uniform(2, clips=2), CROP, batch_size=2, prefetch_bytes=0)
+    assert len({batch["clip"].data_ptr() for _ in range(2) for batch in each}) <= 3
+    assert each._engine.layout.makers[0].field.placed_shape(0) == [2, 2, 3, 8, 8]
 
 
 def test_clips_are_made_while_python_holds_the_gil(rows):

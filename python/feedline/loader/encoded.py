@@ -32,6 +32,8 @@ def _describe_content(head: bytes) -> str:
         return "it holds JSON text"
     if head.startswith((b"\xff\xd8", b"\x89PNG")) or head[8:12] == b"WEBP":
         return "its header is truncated or damaged, or of a kind that Pillow cannot read"
+    if head[4:11] in (b"ftypiso", b"ftypmp4", b"ftypqt ") or head.startswith(b"\x1aE\xdf\xa3"):
+        return "it holds a video, which only fl.Video and fl.load_video read, one to a sample"
     return f"it is in no known image format (it starts with {head[:8].hex(' ')})"
 
 

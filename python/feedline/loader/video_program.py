@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 
 from feedline import _core
-from feedline.errors import DecodeError
+from feedline.errors import DecodeError, Error
 from feedline.loader import collation, sampling, videos
 from feedline.loader.fields import Video
 from feedline.loader.recipes.clip import compile_clip
@@ -113,6 +113,11 @@ class VideoProgram:
         except _core.BadData:
             _try_header(video)
             raise
+        except (Error, MemoryError):
+            raise
+        except Exception as error:
+            cause = f"raised {type(error).__name__}: {error}"
+            raise Error(f'choosing the frames of field "{self._field}" {cause}') from error
 
     def _read(
         self, video: _core.Video, given: _core.VideoInput, key: int
