@@ -26,6 +26,7 @@ void bind_order(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_scheduler(nb::module_& module);
 void bind_video_field(nb::module_& module);
+void bind_scan(nb::module_& module);
 
 // Releases the GIL for its lifetime.
 class Unlocked {

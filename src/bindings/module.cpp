@@ -73,4 +73,5 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_batch(module);
   feedline::bindings::bind_scheduler(module);
   feedline::bindings::bind_video_field(module);
+  feedline::bindings::bind_scan(module);
 }

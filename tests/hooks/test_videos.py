@@ -94,6 +94,16 @@ def test_decord_is_estimated_without_what_its_thread_decodes_ahead(
     assert decoding["frames_decoded"] == pytest.approx(really_decoded["Torchcodec"], rel=0.05)
 
 
+def test_the_engine_has_its_own_stages(report, folder):
+    alone, in_loader = report("Engine"), report("Folder")
+    assert alone["metrics"]["slowest_samples"][0]["name"].startswith(str(folder / "data"))
+    assert "transform:first_frame" in stages_of(in_loader)
+    for summary in (alone, in_loader):
+        assert {"video_decode:feedline", "video_pixels"} <= set(stages_of(summary))
+        assert summary["workload"]["inputs"]["stored"]["image_width"] is None
+        assert summary["workload"]["inputs"]["decoded_frames_per_sample"]["p50"] == 5
+
+
 def test_the_terminal_and_the_finding_label_an_estimate(report, capsys):
     summary = report("OpencvSeeking")
     ratio = f"{summary['metrics']['video']['decoding'][0]['decoded_per_used']:.1f}"

@@ -15,7 +15,7 @@ import cv2
 from torch.utils.data import DataLoader
 from torchcodec.decoders import VideoDecoder
 
-from feedline import _core
+import feedline as fl
 
 HAS_DECORD = importlib.util.find_spec("decord") is not None
 if HAS_DECORD:
@@ -46,7 +46,7 @@ class Engine(Clips):
     counter = SENT
 
     def read(self, path):
-        _core.open_video_file(path).read([*FRAMES, FRAMES[0]])
+        fl.load_video(path, [*FRAMES, FRAMES[0]])
 
 
 class Torchcodec(Clips):
@@ -116,10 +116,17 @@ class Gone(Clips):
         copy.unlink()
 
 
+def first_frame(clip):
+    return clip[0]
+
+
 def main():
     kinds = [kind for kind in Clips.__subclasses__() if HAS_DECORD or "Decord" not in kind.__name__]
     counts = {kind.__name__: int(sum(DataLoader(kind(), num_workers=1))) for kind in kinds}
-    print(json.dumps(counts))
+    video = fl.Video("file", FRAMES, transform=first_frame)
+    before = SENT.value
+    list(fl.Loader(fl.folder(sys.argv[1]), {"clip": video}, batch_size=1, threads=1))
+    print(json.dumps({**counts, "Folder": SENT.value - before}))
 
 
 if __name__ == "__main__":

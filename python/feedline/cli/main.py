@@ -5,10 +5,17 @@ import sys
 from collections.abc import Sequence
 
 import feedline
-from feedline.cli import demo, env, profile, report, run
+from feedline.cli import demo, env, profile, report, run, scan
 from feedline.report.terminal import console_on, say
 
-_COMMANDS = {"demo": demo, "profile": profile, "run": run, "report": report, "env": env}
+_COMMANDS = {
+    "demo": demo,
+    "profile": profile,
+    "run": run,
+    "report": report,
+    "scan": scan,
+    "env": env,
+}
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -38,19 +38,47 @@ def _after_init(owner: type, feature: str, change: Function) -> None:
     replace(owner, "__init__", make)
 
 
+def _time_rest(view: Any) -> None:
+    from feedline.loader.recipes.stages import NativeStage
+
+    view.rest[:] = [
+        stage if isinstance(stage, NativeStage) else _timed_step(stage, stage)
+        for stage in view.rest
+    ]
+
+
 def hook_programs(module: Any) -> None:
     def time_steps(program: Any) -> None:
         for view in program._views:
-            view.rest[:] = [
-                stage if isinstance(stage, module.NativeStage) else _timed_step(stage, stage)
-                for stage in view.rest
-            ]
+            _time_rest(view)
 
     _after_init(module.ImageProgram, "timing a loader's transforms", time_steps)
 
 
 def hook_compiler(module: Any) -> None:
-    replace(module, "_resize_alone", lambda f: timed(_core.Kind.TRANSFORM, f, "RandomResizedCrop"))
+    replace(module, "resize_alone", lambda f: timed(_core.Kind.TRANSFORM, f, "RandomResizedCrop"))
+
+
+def hook_clips(module: Any) -> None:
+    def timed_call(call: Function) -> Function:
+        is_timed = getattr(call, "func", None) is module.resize_alone
+        return call if is_timed else _timed_step(call, call)
+
+    def make_chained(original: Function) -> Function:
+        return lambda calls: original(list(map(timed_call, calls)))
+
+    def make_compile(original: Function) -> Function:
+        def compile_for_pillow(*args: Any) -> Any:
+            clip = original(*args)
+            with stepping_aside("timing a loader's transforms of frames"):
+                _time_rest(clip.finish.args[0])
+            return clip
+
+        return compile_for_pillow
+
+    hook_compiler(module)
+    replace(module, "chained", make_chained)
+    replace(module, "_compile_for_pillow", make_compile)
 
 
 def _noting_lengths(make: Function) -> Function:

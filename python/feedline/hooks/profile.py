@@ -24,6 +24,7 @@ _LOADER_PARTS = {
     "pipeline": ("threads", "native_loader", "hook_pipeline"),
     "recipes.program": ("transforms", "native_steps", "hook_programs"),
     "recipes.compiler": ("resizing", "native_steps", "hook_compiler"),
+    "recipes.clip": ("transforms of clips", "native_steps", "hook_clips"),
     "makers": ("tokenizers", "native_steps", "hook_makers"),
     "assembly": ("collate", "native_steps", "hook_assembly"),
     "device": ("transfers", "native_steps", "hook_device"),

@@ -25,7 +25,7 @@ def composition(videos: Composition) -> Rows:
     yield "Codecs", shares(videos.codecs)
     yield "Resolutions", shares(videos.resolutions)
     yield "Duration", spread(videos.duration_s, duration)
-    yield "Frame rate", spread(videos.frames_per_s, lambda rate: f"{round(rate, 2):g}/s")
+    yield "Frame rate", spread(videos.frames_per_s, lambda rate: f"{round(rate, 1):g}/s")
     interval = videos.keyframe_interval_frames
     yield "Keyframe interval", spread(interval, lambda frames: count(round(frames), "frame"))
 

@@ -17,6 +17,7 @@ _LIBRARIES = {
     "av": "pyav",
     "webdataset": "webdataset",
     "feedline.loader.encoded": "engine",
+    "feedline.loader.videos": "engine_video",
 }
 
 

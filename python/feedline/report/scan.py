@@ -1,0 +1,88 @@
+"""The result of `feedline scan`, for a terminal."""
+
+from rich.console import Console
+
+from feedline.report import video
+from feedline.report.baseline import show_rows
+from feedline.report.rows import Rows
+from feedline.report.terminal import say
+from feedline.report.units import count, duration, size
+from feedline.scan.survey import Scan
+from feedline.scan.tally import Images, Videos
+from feedline.study.distribution import Distribution
+
+_MOST_BROKEN = 20
+_KINDS = {
+    "files": "loose files",
+    "folder": "a folder",
+    "manifest": "a manifest",
+    "webdataset": "WebDataset shards",
+    "parquet": "Parquet",
+}
+_PARTS = {"folder": "class folder", "webdataset": "shard", "parquet": "file"}
+_NUMBERING = {"index": "the index", "packets": "reading every packet", "decoded": "decoding"}
+
+
+def _sizes(scan: Scan, each: Distribution | None, total_bytes: int) -> Rows:
+    yield "Each file", video.spread(each, size)
+    whole = size(total_bytes * scan.samples / scan.examined)
+    yield "In all", f"about {whole}, going by the sample" if scan.is_sample else whole
+
+
+def _images(scan: Scan, images: Images) -> Rows:
+    yield "Formats", video.shares(images.formats)
+    yield "Modes", video.shares(images.modes)
+    yield "Resolutions", video.shares(images.resolutions)
+    yield "Width", video.spread(images.width, "{:,.0f}".format)
+    yield "Height", video.spread(images.height, "{:,.0f}".format)
+    yield from _sizes(scan, images.size_bytes, images.total_bytes)
+
+
+def _videos(scan: Scan, videos: Videos) -> Rows:
+    yield from video.composition(videos.stored)
+    yield "Pixel formats", video.shares(videos.pixel_formats)
+    yield from _sizes(scan, videos.size_bytes, videos.total_bytes)
+    yield "Time to open", video.spread(videos.open_s, duration)
+    yield "Frames found by", video.shares({_NUMBERING[k]: n for k, n in videos.numbering.items()})
+
+
+def _recipes(videos: Videos) -> Rows:
+    for recipe in videos.recipes:
+        for place, each in enumerate(recipe.decoding):
+            yield "" if place else recipe.frames, video.waste(each)
+
+
+def _show_scale(console: Console, scan: Scan) -> None:
+    more = f" and {len(scan.data) - 1:,} more" if len(scan.data) > 1 else ""
+    parts = f" in {count(scan.parts, _PARTS[scan.kind])}" if scan.parts > 1 else ""
+    title = f"{scan.data[0]}{more}: {_KINDS[scan.kind]}, {count(scan.samples, 'sample')}{parts}"
+    say(console, title, "bold")
+    if scan.kind in ("manifest", "parquet"):
+        say(console, f"Media columns: {', '.join(scan.media_columns)}")
+    if scan.is_sample:
+        say(
+            console,
+            f"All that follows is of a random sample of {scan.examined:,}. "
+            "`--samples all` examines every one.",
+            "yellow",
+        )
+    if scan.without_media:
+        say(console, f"With no image or video: {count(scan.without_media, 'sample')}", "yellow")
+
+
+def show_scan(console: Console, scan: Scan) -> None:
+    _show_scale(console, scan)
+    if scan.images:
+        show_rows(console, count(scan.images.count, "image"), _images(scan, scan.images))
+    if scan.videos:
+        show_rows(console, count(scan.videos.count, "video"), _videos(scan, scan.videos))
+        show_rows(console, "Frames decoded", _recipes(scan.videos))
+    console.print()
+    among = " in the sample" if scan.is_sample else ""
+    say(console, f"Broken{among}: {len(scan.broken) or 'none found'}", "bold")
+    for each in scan.broken[:_MOST_BROKEN]:
+        say(console, f"  {each.name}: {each.cause}. {each.remedy}.")
+    if (more := len(scan.broken) - _MOST_BROKEN) > 0:
+        say(console, f"  and {more:,} more, which --json lists")
+    for warning in scan.warnings:
+        say(console, f"Warning: {warning}", "yellow")

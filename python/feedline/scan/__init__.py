@@ -1,0 +1,1 @@
+"""What a data set is made of, and which of its files are broken."""

@@ -1,0 +1,119 @@
+"""Examines one file. Its content decides whether it is an image or a video."""
+
+import os
+from dataclasses import dataclass
+
+from PIL import Image
+
+from feedline import _core
+from feedline.errors import DecodeError
+from feedline.loader.encoded import Encoded
+from feedline.loader.sources.folder import MEDIA_EXTENSIONS
+from feedline.scan.broken import Broken
+
+# By the sampler that a user would write. The last reads to the end, and so has seen most.
+RECIPES = {
+    "Window(16, 4)": _core.FrameSampler(
+        _core.FrameWindow(16, 4, _core.WindowStart.RANDOM), 1, True
+    ),
+    "Uniform(8)": _core.FrameSampler(_core.UniformFrames(8, False), 1, True),
+}
+_IMAGE_EXTENSIONS = frozenset(_core.image_extensions())
+# A larger file is tried as an image only if its name says that it is one.
+_MOST_GUESSED_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    format: str
+    mode: str
+    size: tuple[int, int]
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class VideoFile:
+    examination: _core.VideoExamination
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Unexamined:
+    """What may be a video, where there is no FFmpeg."""
+
+    reason: str
+
+
+Verdict = ImageFile | VideoFile | Unexamined | Broken
+
+
+def extension_of(name: str) -> str:
+    return os.path.splitext(name)[1][1:].lower()
+
+
+class _ScannedImage(Encoded):
+    __slots__ = ()
+
+    def describe(self, size_bytes: int) -> ImageFile | None:
+        """None for an animated GIF, which is a video."""
+        with self._opened() as image:
+            if image.format == "GIF" and getattr(image, "is_animated", False):
+                return None
+            found = ImageFile(image.format or "", image.mode, image.size, size_bytes)
+            # The engine accepts only a file whose structure is whole. Pillow judges any other.
+            if self.open_natively() is None:
+                image.load()
+        return found
+
+    def _undecodable(self, cause_and_remedy: str) -> DecodeError:
+        return DecodeError(cause_and_remedy)
+
+
+def _as_video(file: _core.MediaFile, size_bytes: int, key: int) -> Verdict:
+    try:
+        return VideoFile(file.examine_video(list(RECIPES.values()), key), size_bytes)
+    except (_core.BadData, _core.TooLarge) as error:
+        return Broken.of(file.name, str(error))
+    except _core.Unavailable as error:
+        return Unexamined(str(error))
+
+
+def _as_image(file: _core.MediaFile, size_bytes: int, key: int) -> Verdict:
+    # The default of feedline.load_image, at which Pillow refuses too.
+    most_pixels = 2 * (Image.MAX_IMAGE_PIXELS or 2**40)
+    try:
+        image = _ScannedImage(file.content(), most_pixels).describe(size_bytes)
+    except (DecodeError, _core.BadData) as error:
+        return Broken.of(file.name, str(error))
+    return image or _as_video(file, size_bytes, key)
+
+
+def _examine(file: _core.MediaFile, key: int) -> Verdict:
+    size_bytes, extension = file.size_bytes(), extension_of(file.name)
+    may_be_image = size_bytes <= _MOST_GUESSED_BYTES
+    if extension in _IMAGE_EXTENSIONS:
+        ways = [_as_image, _as_video]
+    elif extension in MEDIA_EXTENSIONS or not may_be_image:
+        ways = [_as_video, _as_image] if may_be_image else [_as_video]
+    else:
+        ways = [_as_image, _as_video]
+    failures = []
+    for way in ways:
+        if isinstance(verdict := way(file, size_bytes, key), ImageFile | VideoFile):
+            return verdict
+        failures.append(verdict)
+    match failures:
+        case [Broken() as image, Broken() as video] if extension not in MEDIA_EXTENSIONS:
+            cause = f"as an image, {image.cause}; as a video, {video.cause}"
+            return Broken(image.name, cause, image.remedy)
+        case [_, Unexamined() as video] if extension not in MEDIA_EXTENSIONS:
+            return video
+    return failures[0]
+
+
+def examine(file: _core.MediaFile, key: int) -> Verdict:
+    """`key` chooses the start of a window."""
+    try:
+        return _examine(file, key)
+    except _core.StorageError as error:
+        return Broken.of(file.name, str(error), unreadable=True)

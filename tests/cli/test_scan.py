@@ -1,0 +1,255 @@
+"""`feedline scan`, against Pillow, ffprobe and the files' own sizes."""
+
+import json
+import os
+import shutil
+import tarfile
+from collections import Counter
+
+import pytest
+from PIL import Image
+
+import pictures
+from feedline import _core
+from feedline.cli.main import main
+from feedline.scan import survey
+from ffprobe import assert_composition, probe
+from videos import H264, ffmpeg, make_video
+
+ODD = os.fsdecode(b"[bold]caf\xe9 \x1b[31m. Two\n.png")
+IMAGES = {"a.jpg": "RGB", "b.jpg": "L", ODD: "RGBA", "c.bmp": "RGB", "d.gif": "P"}
+CAUSES = {
+    "empty.jpg": "empty",
+    "page.jpg": "HTML",
+    "cut.jpg": "truncated",
+    "cut.mp4": "truncated",
+    "sound.mp4": "no video",
+}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    root = tmp_path_factory.mktemp("scan")
+    images, videos, broken = (root / name for name in ("images", "videos", "broken"))
+    for folder in (images, videos, broken):
+        folder.mkdir()
+    for number, (name, mode) in enumerate(IMAGES.items()):
+        pictures.textured(40 + number, 30, seed=number).convert(mode).save(images / name)
+    make_video(videos / "long.mp4", f"{H264} -g 40 -bf 0", frames=120)
+    make_video(videos / "intra.mkv", "-c:v mpeg4 -g 1", frames=70, size=(64, 48), fps=10)
+    make_video(videos / "vp9.webm", "-c:v libvpx-vp9 -deadline realtime -g 25", frames=75, fps=25)
+    (broken / "empty.jpg").touch()
+    (broken / "page.jpg").write_text("<html>Access denied</html>")
+    (broken / "cut.jpg").write_bytes((images / "a.jpg").read_bytes()[:-200])
+    (broken / "cut.mp4").write_bytes((videos / "long.mp4").read_bytes()[:4000])
+    ffmpeg("-f", "lavfi", "-i", "sine=d=0.1", broken / "sound.mp4")
+    return root
+
+
+@pytest.fixture
+def scan(capsys):
+    def scanned(*arguments):
+        assert main(["scan", "--json", *map(str, arguments)]) == 0
+        result = json.loads(capsys.readouterr().out)
+        assert result["format"] == 1
+        assert {key for key in result if result[key] is None} == set(result["not_measured"])
+        return result
+
+    return scanned
+
+
+def files_of(data):
+    return sorted(data.glob("*/*"))
+
+
+def pack(shard, files, mode="w"):
+    with tarfile.open(shard, mode) as tar:
+        for path in files:
+            tar.add(path, f"{path.stem.replace('.', '')}-{path.suffix[1:]}{path.suffix}")
+    return shard
+
+
+def as_folder(data, _):
+    return [data]
+
+
+def as_files(data, _):
+    return files_of(data)
+
+
+def as_manifest(data, scratch):
+    rows = [
+        {"caption": "a.jpg" if n == 0 else "x", "path": str(p.relative_to(data))}
+        for n, p in enumerate(files_of(data))
+    ]
+    # JSON holds only Unicode.
+    shutil.copy(data / "images" / ODD, scratch / "odd.png")
+    rows = [row | {"path": str(scratch / "odd.png")} if ODD in row["path"] else row for row in rows]
+    (scratch / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return [scratch / "rows.jsonl", "--root", data]
+
+
+def as_shards(data, scratch):
+    pack(scratch / "0.tar", files_of(data)[:6])
+    pack(scratch / "1.tar.gz", files_of(data)[6:], "w:gz")
+    return [scratch]
+
+
+@pytest.fixture(scope="module")
+def probes(data):
+    return [probe(path) for path in (data / "videos").iterdir()]
+
+
+@pytest.mark.parametrize("form", [as_folder, as_files, as_manifest, as_shards])
+def test_each_source(scan, data, probes, tmp_path, form):
+    result = scan(*form(data, tmp_path))
+    assert (result["samples"], result["examined"], result["is_sample"]) == (13, 13, False)
+
+    images, paths = result["images"], list((data / "images").iterdir())
+    opened = [Image.open(path) for path in paths]
+    assert images["formats"] == Counter(image.format for image in opened)
+    assert images["modes"] == Counter(image.mode for image in opened)
+    assert images["resolutions"] == Counter("{}x{}".format(*image.size) for image in opened)
+    assert (images["width"]["p50"], images["height"]["max"]) == (42, 30)
+    assert images["total_bytes"] == sum(path.stat().st_size for path in paths)
+
+    videos = result["videos"]
+    assert_composition(videos["stored"], probes)
+    assert videos["pixel_formats"] == Counter(each["pixel_formats"] for each in probes)
+    assert videos["total_bytes"] == sum(p.stat().st_size for p in (data / "videos").iterdir())
+    assert videos["open_s"]["p50"] > 0
+
+    assert len(result["broken"]) == len(CAUSES)
+    for name, cause in CAUSES.items():
+        stem, extension = name.split(".")
+        (found,) = (
+            each
+            for each in result["broken"]
+            if stem in each["cause"] + each["name"].rpartition("/")[2]
+            and each["name"].endswith(extension)
+        )
+        assert cause in found["cause"]
+        assert found["remedy"]
+
+
+def test_frames_decoded_follow_the_keyframes(scan, data):
+    def decoded(name):
+        recipes = scan(data / "videos" / name)["videos"]["recipes"]
+        return {
+            (recipe["frames"], each["reader"], each["is_estimate"], each["frames_used"]): each[
+                "frames_decoded"
+            ]
+            for recipe in recipes
+            for each in recipe["decoding"]
+        }
+
+    intra = decoded("intra.mkv")
+    assert intra["Window(16, 4)", "feedline", False, 16] == 16
+    assert intra["Window(16, 4)", "decord, torchcodec", True, 16] == 16
+    # Frames 0, 17, 34, 51, 68, 85, 102 and 119, with keyframes at 0, 40 and 80.
+    long = decoded("long.mp4")
+    assert long["Uniform(8)", "feedline", False, 8] == 35 + 29 + 40
+    assert long["Uniform(8)", "decord, torchcodec", True, 8] == 35 + 29 + 40
+    assert long["Uniform(8)", "opencv", True, 8] == 1 + 18 + 35 + 52 + 29 + 46 + 23 + 40
+
+
+def test_content_decides_the_kind(scan, data, tmp_path):
+    shutil.copy(data / "videos" / "long.mp4", tmp_path / "video.jpg")
+    shutil.copy(data / "images" / "a.jpg", tmp_path / "image.mp4")
+    make_video(tmp_path / "animated.gif", "", frames=5)
+    result = scan(tmp_path)
+    assert result["images"]["formats"] == {"JPEG": 1}
+    assert result["videos"]["stored"]["codecs"] == {"gif": 1, "h264": 1}
+    assert scan(shutil.copy(tmp_path / "video.jpg", tmp_path / "bare"))["videos"]["count"] == 1
+
+
+def test_a_large_data_set_is_sampled_and_says_so(scan, data, tmp_path, capsys, monkeypatch):
+    # Sorted by kind, so that its first rows would mislead.
+    rows = ["image", *["images/a.jpg"] * 300, *["images/c.bmp"] * 300]
+    (table := tmp_path / "rows.csv").write_text("\n".join(rows))
+    monkeypatch.setattr(survey, "USUAL_SAMPLES", 100)
+    result = scan(table, "--root", data)
+    assert (result["samples"], result["examined"], result["is_sample"]) == (600, 100, True)
+    assert 30 < result["images"]["formats"]["BMP"] < 70
+    assert scan(table, "--root", data) == result
+    assert scan(table, "--root", data, "--samples", "all")["images"]["count"] == 600
+    main(["scan", str(table), "--root", str(data), "--samples", "7"])
+    assert "a random sample of 7" in capsys.readouterr().out
+
+
+def test_rows_of_several_kinds(scan, data, tmp_path):
+    rows = [
+        {"image": ["images/a.jpg", "images/b.jpg"]},
+        {"video": "videos/long.mp4", "image": None},
+        {"text": "alone"},
+        {"image": "images/St. Ives.jpg"},
+        {"video": "https://user:s3cr3t@example.invalid/a.mp4?token=s3cr3t"},
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join([*map(json.dumps, rows), "{oops"]))
+    result = scan(tmp_path / "rows.jsonl", "--root", data)
+    assert result["media_columns"] == ["image", "video"]
+    assert (result["images"]["count"], result["videos"]["count"]) == (2, 1)
+    assert result["without_media"] == 1
+    missing, address, malformed = result["broken"]
+    assert missing["name"].endswith("rows.jsonl, line 4")
+    assert "St. Ives.jpg: No such file" in missing["cause"]
+    assert "Not a local file" in address["cause"]
+    assert malformed["remedy"] == "Mend or remove it"
+    assert "s3cr3t" not in json.dumps(result)
+
+
+def test_parquet(scan, data, tmp_path):
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    contents = [(data / name).read_bytes() for name in ("images/a.jpg", "videos/long.mp4")]
+    table = pyarrow.table({"media": [*contents, b"neither"], "label": [0, 1, 2]})
+    parquet.write_table(table, tmp_path / "part.parquet")
+    result = scan(tmp_path)
+    assert (result["images"]["count"], result["videos"]["count"]) == (1, 1)
+    assert "as a video" in result["broken"][0]["cause"]
+
+
+def test_a_damaged_shard_is_listed_and_the_others_are_scanned(scan, data, tmp_path):
+    whole = pack(tmp_path / "0.tar", (data / "videos").iterdir())
+    (tmp_path / "1.tar").write_bytes(whole.read_bytes()[:3000])
+    result = scan(f"{tmp_path}/{{0..1}}.tar")
+    assert result["videos"]["count"] == 3
+    assert [each["name"] for each in result["broken"]] == [str(tmp_path / "1.tar")]
+
+
+def test_odd_names_stay_text(scan, tmp_path, capsys):
+    (tmp_path / ODD).touch()
+    assert scan(tmp_path)["broken"][0]["name"] == str(tmp_path / ODD)
+    main(["scan", str(tmp_path)])
+    assert r"[bold]caf\udce9 \x1b[31m. Two\n.png: it is empty. Replace" in capsys.readouterr().out
+
+
+def test_without_ffmpeg_no_video_is_called_broken(scan, data, monkeypatch):
+    def refuse(*_):
+        raise _core.Unavailable("FFmpeg is missing")
+
+    monkeypatch.setattr(_core.MediaFile, "examine_video", refuse)
+    result = scan(data)
+    assert (result["images"]["count"], len(result["broken"])) == (5, 3)
+    assert "FFmpeg is missing" in result["not_measured"]["videos"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent"], "No such file"),
+        (["."], "no "),
+        (["s3://key:s3cr3t@bucket/a.tar"], "only local files"),
+        (["names.csv"], "Name one with --media. It has 'id', 'label'"),
+        (["names.csv", "--media", "file"], "has no column"),
+        (["names.csv", "--encoding", "nonesuch"], "such as 'cp1252'"),
+        (["names.csv", "names.csv"], "one at a time"),
+    ],
+)
+def test_what_cannot_be_scanned(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "names.csv").write_text("id,label\nabc,1\n")
+    assert main(["scan", *arguments]) == 2
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert not printed.out and "s3cr3t" not in printed.err
