@@ -65,6 +65,7 @@ _SUMMARY = {
     "experiments": list[Experiment],
     "acceleration": {
         **dict.fromkeys(("native_images", "pillow_images", "self_checks"), int | None),
+        **dict.fromkeys(("native_videos", "library_videos", "video_self_checks"), int | None),
         "native_fraction": float | None,
         "fallbacks": list[Fallback],
     },

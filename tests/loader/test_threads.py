@@ -19,7 +19,7 @@ from torchvision import transforms as T
 import corpus
 import feedline as fl
 from corpus import loader, numbers, plain
-from feedline.loader import cores
+from feedline.machine import cores
 
 
 @pytest.fixture(scope="module")

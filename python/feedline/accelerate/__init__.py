@@ -1,1 +1,1 @@
-"""Stand-ins that give an unmodified script the engine's speed and Pillow's results."""
+"""Stand-ins that give an unmodified script the engine's speed and its libraries' results."""

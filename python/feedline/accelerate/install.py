@@ -1,9 +1,10 @@
-"""Sets the stand-ins up, as the job imports Pillow and torchvision."""
+"""Sets the stand-ins up, as the job imports Pillow, torchvision, decord and torchcodec."""
 
 import importlib
 import sys
 from typing import Any
 
+from feedline.accelerate import video
 from feedline.hooks.imports import Hook, when_imported
 from feedline.hooks.job import Job
 from feedline.hooks.notice import stepping_aside
@@ -66,3 +67,4 @@ def install(job: Job, transforms: TransformHooks) -> None:
 
     when_imported("PIL.ImageFile", _FEATURE, hook_pillow)
     when_imported("PIL.Image", _FEATURE, lambda _: importlib.import_module("PIL.ImageFile"))
+    video.install(job)

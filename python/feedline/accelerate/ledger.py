@@ -1,4 +1,4 @@
-"""Counts, over all of a job's processes, which path each image took and why."""
+"""Counts, over all of a job's processes, which path each image or video took and why."""
 
 import os
 import sys
@@ -13,8 +13,13 @@ from feedline.hooks.notice import stepping_aside
 
 # decode: Pillow decoded the file. operation: Pillow took the engine's pixels for a call that the
 # engine lacks. switched_off: a self-check failed.
-FallbackKind = Literal["decode", "operation", "switched_off"]
+# video, video_call and video_switched_off: the same for decord or torchcodec and a reader.
+Switch = Literal["switched_off", "video_switched_off"]
+FallbackKind = Literal["decode", "operation", "video", "video_call", Switch]
+Total = Literal["native", "self_check", "native_video", "video_self_check"]
 
+# Modules whose frames lie between a script's call and a stand-in for a video reader.
+_BETWEEN = ("decord.", "torchcodec.", "torch._ops", "contextlib")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -31,23 +36,29 @@ class Account:
     native_images: int
     pillow_images: int
     self_checks: int
+    native_videos: int
+    library_videos: int
+    video_self_checks: int
     fallbacks: tuple[Fallback, ...]
 
     @property
     def native_fraction(self) -> float | None:
-        images = self.native_images + self.pillow_images
-        return self.native_images / images if images else None
+        """Of the images and videos together."""
+        native = self.native_images + self.native_videos
+        in_all = native + self.pillow_images + self.library_videos
+        return native / in_all if in_all else None
 
 
 def call_site() -> tuple[str, str]:
-    """The innermost line outside Pillow and Feedline, and the Pillow function that it called."""
+    """The innermost line outside Feedline and the libraries, and the Pillow function it called."""
     frame: FrameType | None = sys._getframe(1)
     function = "im"
     while frame is not None:
         module, path = frame.f_globals.get("__name__") or "", frame.f_code.co_filename
+        ours = module.startswith("feedline.") and path.startswith(_PACKAGE)
         if module.startswith("PIL."):
             function = frame.f_code.co_name
-        elif not (module.startswith("feedline.") and path.startswith(_PACKAGE)):
+        elif not ours and not module.startswith(_BETWEEN):
             return f"{path.rpartition('-packages/')[2][-200:]}:{frame.f_lineno}", function
         frame = frame.f_back
     return "unknown", function
@@ -61,11 +72,11 @@ class Ledger:
         self._sites: _core.Tally | None = None
         if not folder:
             return
-        with stepping_aside("counting accelerated images"):
+        with stepping_aside("counting what is accelerated"):
             self._totals = _core.Tally(Path(folder, "totals.tally"))
             self._sites = _core.Tally(Path(folder, "sites.tally"))
 
-    def add(self, total: Literal["native", "self_check"]) -> None:
+    def add(self, total: Total) -> None:
         if self._totals is not None:
             self._totals.add(total)
 
@@ -76,8 +87,8 @@ class Ledger:
         label = "\t".join(part.replace("\t", " ") for part in (kind, site, reason))
         self._sites.add(label.encode(errors="backslashreplace").decode())
 
-    def switched_off(self) -> bool:
-        return self._totals is not None and self._totals.count("switched_off") > 0
+    def switched_off(self, switch: Switch = "switched_off") -> bool:
+        return self._totals is not None and self._totals.count(switch) > 0
 
 
 def read_account(*folders: Path) -> Account | None:
@@ -99,5 +110,11 @@ def read_account(*folders: Path) -> Account | None:
             fallbacks.append(Fallback(kind, "other places", "too many to list", unlisted))
     fallbacks.sort(key=lambda fallback: (-fallback.count, fallback.site))
     return Account(
-        totals.get("native", 0), totals.get("decode", 0), totals.get("self_check", 0), (*fallbacks,)
+        native_images=totals["native"],
+        pillow_images=totals["decode"],
+        self_checks=totals["self_check"],
+        native_videos=totals["native_video"],
+        library_videos=totals["video"],
+        video_self_checks=totals["video_self_check"],
+        fallbacks=(*fallbacks,),
     )

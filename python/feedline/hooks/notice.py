@@ -15,7 +15,7 @@ def say_once(message: str) -> None:
             os.write(2, f"feedline: {message}\n".encode(errors="backslashreplace"))
 
 
-def _came_from_a_signal(error: Exception) -> bool:
+def came_from_a_signal(error: Exception) -> bool:
     import signal
 
     handlers = (signal.getsignal(number) for number in signal.valid_signals())
@@ -29,7 +29,7 @@ def _came_from_a_signal(error: Exception) -> bool:
 
 def step_aside(feature: str, error: Exception) -> None:
     """A signal handler of the job may raise in the middle of a hook. That error is the job's."""
-    if _came_from_a_signal(error):
+    if came_from_a_signal(error):
         raise error
     if feature not in _said:
         _said.add(feature)

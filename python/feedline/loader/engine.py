@@ -14,7 +14,6 @@ from feedline.loader import state
 from feedline.loader.assembly import Assembly, Collate, StaleMeasures
 from feedline.loader.batching import Group, Pack
 from feedline.loader.capacity import capacity
-from feedline.loader.cores import default_threads
 from feedline.loader.failures import Failures, public_errors
 from feedline.loader.fields import Field, Image, Video
 from feedline.loader.interruption import interruptibly
@@ -23,6 +22,7 @@ from feedline.loader.measures import Measured
 from feedline.loader.pipeline import Cursor, Made, Pipeline
 from feedline.loader.seeded import unseedable
 from feedline.loader.sources.mixture import Mixture
+from feedline.machine.cores import default_threads
 
 
 @dataclass(frozen=True)

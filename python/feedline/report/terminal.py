@@ -13,6 +13,9 @@ _FALLBACKS = {
     "decode": "decoded by Pillow",
     "operation": "handed to Pillow",
     "switched_off": "switched off",
+    "video": "video decoded by its library",
+    "video_call": "video call handed to its library",
+    "video_switched_off": "switched off for videos",
 }
 _CORRECTNESS = {
     "identical": "identical",
@@ -37,18 +40,31 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def show_account(console: Console, account: Account | None) -> None:
-    if account is None or account.native_fraction is None:
-        say(console, "feedline: no image file was decoded through Pillow.")
-    else:
-        images = account.native_images + account.pillow_images
+def _show_share(
+    console: Console, things: str, native: int, others: int, checks: int, against: str
+) -> None:
+    if in_all := native + others:
         # Rounded down, so that 100% means all.
-        percent = account.native_images * 1000 // images / 10
+        percent = native * 1000 // in_all / 10
         say(
             console,
-            f"feedline: {account.native_images:,} of {images:,} images ({percent:.1f}%) took the "
-            f"native path, with {account.self_checks:,} self-checks against Pillow.",
+            f"feedline: {native:,} of {in_all:,} {things} ({percent:.1f}%) took the native path, "
+            f"with {checks:,} self-checks against {against}.",
         )
+
+
+def show_account(console: Console, account: Account | None) -> None:
+    if account is None or account.native_fraction is None:
+        say(
+            console,
+            "feedline: no image file was decoded through Pillow, and no video by decord or "
+            "torchcodec.",
+        )
+    else:
+        images = account.native_images, account.pillow_images, account.self_checks
+        videos = account.native_videos, account.library_videos, account.video_self_checks
+        _show_share(console, "images", *images, "Pillow")
+        _show_share(console, "videos", *videos, "their library")
     for each in account.fallbacks if account else ():
         kind = _FALLBACKS.get(each.kind, each.kind)
         say(console, f"  {each.count:,} x {kind} at {each.site}: {each.reason}")

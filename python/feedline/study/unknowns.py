@@ -64,8 +64,9 @@ def _first(reasons: dict[str, str], path: str) -> str | None:
 def _by_circumstance(summary: dict[str, Any], path: str) -> str | None:
     manifest, metrics, key = summary["manifest"], summary["metrics"], path.rpartition(".")[2]
     if path.startswith("acceleration."):
-        off = manifest["settings"]["accelerate"] == "off"
-        return "Acceleration was off." if off else "No image file was decoded through Pillow."
+        if manifest["settings"]["accelerate"] == "off":
+            return "Acceleration was off."
+        return "No image file was decoded through Pillow, and no video by decord or torchcodec."
     if metrics["steps"] == 0:
         return "No step was measured."
     headline = key.endswith(("samples_per_s", "wait_fraction")) and path.count(".") == 1

@@ -4,10 +4,9 @@ import contextlib
 import math
 import os
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-
-import torch
 
 from feedline.machine.cgroup import read_cgroup
 from feedline.machine.mount_table import read_mount_table
@@ -23,10 +22,11 @@ def local_ranks(environment: Mapping[str, str]) -> int:
     for name in _LOCAL_RANKS:
         if found := re.match(r"[1-9]\d{0,5}", environment.get(name, "")):
             return int(found[0])
-    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
+    torch = sys.modules.get("torch")
+    if not (torch and torch.distributed.is_available() and torch.distributed.is_initialized()):
         return 1
     # Lightning and `spawn` do not say. A node then has a rank for each GPU, or else all of them.
-    ranks = torch.distributed.get_world_size()
+    ranks: int = torch.distributed.get_world_size()
     return min(ranks, torch.cuda.device_count() or ranks)
 
 
