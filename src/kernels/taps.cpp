@@ -97,7 +97,16 @@ void add_torch_nearest(Taps& taps, const Axis& axis, bool centred, int begin, in
 // The weights of one output, before they are rounded. There is one or more.
 struct Stencil {
   int first = 0;
-  std::vector<double> weights;
+  std::span<double> weights;
+  // They are yet to be divided by this.
+  double total = 1;
+};
+
+// `make` gives an output's stencil, within room for `most` weights.
+template <typename Make>
+struct Stencils {
+  size_t most;
+  Make make;
 };
 
 // A filter that widens as the axis shrinks.
@@ -105,25 +114,25 @@ template <double (*kShape)(double)>
 auto antialiased(const Axis& axis, double radius) {
   const double scale = scale_of(axis);
   const double stretch = std::max(scale, 1.0);
-  return [=, reach = radius * stretch, shrink = 1.0 / stretch](int out, Stencil& stencil) {
+  const double reach = radius * stretch;
+  const auto make = [=, shrink = 1.0 / stretch](int out, std::span<double> room) -> Stencil {
     // NOLINTBEGIN(bugprone-incorrect-roundings): truncation after adding a half is Pillow's rule.
     const double centre = axis.from + ((out + 0.5) * scale);
     const int first = std::max(static_cast<int>(centre - reach + 0.5), 0);
     const int count = std::min(static_cast<int>(centre + reach + 0.5), axis.in_size) - first;
     // NOLINTEND(bugprone-incorrect-roundings)
-    stencil.first = std::min(first, axis.in_size - 1);
     if (count <= 0) {
-      stencil.weights = {0};
-      return;
+      room[0] = 0;
+      return {std::min(first, axis.in_size - 1), room.first(1)};
     }
-    stencil.weights.resize(count);
     double total = 0;
     for (int i = 0; i < count; ++i) {
-      total += stencil.weights[i] = kShape((i + first - centre + 0.5) * shrink);
+      room[i] = kShape((i + first - centre + 0.5) * shrink);
+      total += room[i];
     }
-    if (total == 0) total = 1;
-    for (double& weight : stencil.weights) weight /= total;
+    return {first, room.first(count), total == 0 ? 1 : total};
   };
+  return Stencils<decltype(make)>{(static_cast<size_t>(std::ceil(reach)) * 2) + 1, make};
 }
 
 // Keys' cubic with a = -3/4.
@@ -136,45 +145,47 @@ double sharp_cubic(double x) {
 // A filter of `radius` inputs to each side, at any scale. Those past an end count for that end.
 template <double (*kShape)(double)>
 auto aliased(const Axis& axis, int radius) {
-  return [=, scale = scale_of(axis)](int out, Stencil& stencil) {
+  const auto make = [=, scale = scale_of(axis)](int out, std::span<double> room) -> Stencil {
     double position = std::fma(scale, out + 0.5, -0.5) + axis.from;
     if (radius == 1) position = std::max(position, 0.0);
     const int last = axis.in_size - 1;
     const int whole = std::min(static_cast<int>(std::floor(static_cast<float>(position))), last);
     const double part = std::clamp(position - whole, 0.0, 1.0);
-    stencil.first = std::max(whole + 1 - radius, 0);
-    stencil.weights.assign(std::min(whole + radius, last) - stencil.first + 1, 0);
+    const int first = std::max(whole + 1 - radius, 0);
+    std::ranges::fill(room, 0);
     for (int step = 1 - radius; step <= radius; ++step) {
-      stencil.weights[std::clamp(whole + step, 0, last) - stencil.first] += kShape(step - part);
+      room[std::clamp(whole + step, 0, last) - first] += kShape(step - part);
     }
+    return {first, room.first(std::min(whole + radius, last) - first + 1)};
   };
+  return Stencils<decltype(make)>{static_cast<size_t>(2 * radius), make};
 }
 
 // As many fractional bits as leave the largest weight of the whole axis within 16 bits.
-int short_bits_for(const auto& make_stencil, int out_size) {
-  Stencil stencil;
+int short_bits_for(const auto& stencils, int out_size) {
+  std::vector<double> room(stencils.most);
   double largest = 0;
   for (int out = 0; out < out_size; ++out) {
-    make_stencil(out, stencil);
-    largest = std::max(largest, std::ranges::max(stencil.weights));
+    const Stencil stencil = stencils.make(out, room);
+    largest = std::max(largest, std::ranges::max(stencil.weights) / stencil.total);
   }
   int bits = 1;
   while (bits < kWeightBits && std::ldexp(largest, bits + 1) + 0.5 < (1 << 15)) ++bits;
   return bits;
 }
 
-void add_rounded(Taps& taps, const auto& make_stencil, int begin, int end) {
+void add_rounded(Taps& taps, const auto& stencils, int begin, int end) {
   const double one = 1 << taps.short_bits.value_or(kWeightBits);
-  Stencil stencil;
-  std::vector<int32_t> fixed;
+  std::vector<double> room(stencils.most);
+  std::vector<int32_t> fixed(stencils.most);
+  taps.pairs.reserve(static_cast<size_t>(end - begin) * (stencils.most / 2 + 1));
   for (int out = begin; out < end; ++out) {
-    make_stencil(out, stencil);
-    if (out == begin) taps.pairs.reserve((end - begin) * (stencil.weights.size() + 1));
-    fixed.resize(stencil.weights.size());
-    std::ranges::transform(stencil.weights, fixed.begin(), [one](double weight) {
-      return static_cast<int32_t>((weight * one) + std::copysign(0.5, weight));
-    });
-    append(taps, stencil.first, fixed);
+    const auto [first, weights, total] = stencils.make(out, room);
+    for (size_t i = 0; i < weights.size(); ++i) {
+      const double weight = weights[i] / total * one;
+      fixed[i] = static_cast<int32_t>(weight + std::copysign(0.5, weight));
+    }
+    append(taps, first, std::span(fixed).first(weights.size()));
   }
 }
 
@@ -186,9 +197,9 @@ Taps make_taps(const Axis& axis, Filter filter, int begin, int end, Weighting we
   taps.outputs.reserve(end - begin);
   const bool pillow = weighting == Weighting::kPillow;
   const bool aliases = weighting == Weighting::kTorchAliased;
-  const auto add = [&](const auto& make_stencil) {
-    if (!pillow) taps.short_bits = short_bits_for(make_stencil, axis.out_size);
-    add_rounded(taps, make_stencil, begin, end);
+  const auto add = [&](const auto& stencils) {
+    if (!pillow) taps.short_bits = short_bits_for(stencils, axis.out_size);
+    add_rounded(taps, stencils, begin, end);
   };
   switch (filter) {
     case Filter::kNearest:
