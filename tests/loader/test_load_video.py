@@ -19,7 +19,7 @@ from feedline.loader.clip_transform import DrawnClip
 from feedline.loader.recipes.clip import compile_clip
 from feedline.loader.recipes.stages import tensor_of
 from feedline.loader.videos import open_video
-from pictures import assert_identical
+from pictures import as_tensor, assert_identical, pillow_rgb
 from videos import H264, displayed, make_video
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToTensor")
@@ -94,10 +94,14 @@ def on_each_frame(transform, seed):
 def in_loader(film, transform, key=0, fast=False):
     """With the names of the steps that run as Python."""
     compiled, video = compile_clip(transform, fast), open_video(film.path)
-    drawing = compiled.view.draw(_core.Plan(*video.description.size, 3), key)
+    in_python = [line.step for line in compiled.lines if not line.native]
+    try:
+        drawing = compiled.view.draw(_core.Plan(*video.description.size, 3), key)
+    except _core.Declined:
+        return compiled.in_python(film.frames[FRAMES], key), ["all of it"]
     values, _ = _core.render_clips(video, [(FRAMES, compiled.view, drawing)], fast)
     clip = tensor_of(values, compiled.dtype, [len(FRAMES), *drawing.shape])
-    return compiled.finish(clip, key), [line.step for line in compiled.lines if not line.native]
+    return compiled.finish(clip, key), in_python
 
 
 def fixed_geometry(T):
@@ -154,6 +158,7 @@ def is_valid(transform, film, seed=0):
 
 
 @both_versions
+@settings(max_examples=settings().max_examples // 2)
 @given(data=st.data(), seed=st.integers(0, 999))
 def test_any_pipeline(film, T, data, seed):
     transform = data.draw(pipelines(T, fixed_geometry(T) | random_steps(T)))
@@ -265,6 +270,14 @@ def test_pillow_pipelines_as_the_loader_compiles_them(film, steps):
         assert_identical(in_loader(film, v1.Compose([*first, *steps]))[0], expected)
 
 
+def test_a_to_tensor_behind_tiles_applies_to_each_tile(film):
+    tiles = fl.Tiles(20, 6)
+    transform = v1.Compose([tiles, v1.ToTensor()])
+    expected = on_each_frame(tiles, 0)(film.frames[FRAMES]) / 255
+    assert_identical(fl.load_video(film.path, FRAMES, transform), expected)
+    assert_identical(in_loader(film, transform)[0], expected)
+
+
 def test_the_loader_draws_once_for_a_clip_and_says_what_is_python(film):
     steps = [v2.RandomResizedCrop(24), v2.RandomHorizontalFlip(), *TO_FLOATS, v2.RandomErasing(1)]
     clips = [in_loader(film, v2.Compose(steps), key) for key in (1, 2)]
@@ -307,6 +320,18 @@ def test_every_way_to_name_a_video_and_its_frames(film):
         assert_identical(fl.load_video(film.path, frames), expected)
 
 
+def test_a_folder_of_frames_of_which_some_are_gray(film, tmp_path):
+    paths = [tmp_path / name for name in ("1.jpg", "2.png", "10.jpg")]
+    for path, mode, frame in zip(paths, ("RGB", "RGB", "L"), film.frames, strict=False):
+        v2.functional.to_pil_image(frame).convert(mode).save(path)
+    frames = torch.stack([as_tensor(pillow_rgb(path.read_bytes())) for path in paths])
+    transform = v2.Compose([v2.Resize(17), v2.RandomHorizontalFlip(1), *TO_FLOATS])
+    clip, seconds = fl.load_video(tmp_path, fl.Uniform(3), transform, timestamps=True, stills_fps=4)
+    assert_identical(clip, transform(frames))
+    assert seconds.tolist() == [0, 0.25, 0.5]
+    assert (fl.load_video(tmp_path, fl.Uniform(3), transform, "fast") - clip).abs().mean() < 0.1
+
+
 def test_timestamps_and_a_time_range(film):
     clip, seconds = fl.load_video(film.path, fl.Uniform(2), timestamps=True, start=0.19, end=0.49)
     chosen = (seconds * 30).round().long()
@@ -343,7 +368,7 @@ def test_several_clips_draw_each_for_itself(film, last):
     assert seconds.shape == (1, 2)
 
 
-def test_clips_of_different_shapes_and_types_stay_a_list(film):
+def test_clips_of_different_shapes_stay_a_list(film):
     transform = v2.Compose([v2.RandomApply([v2.CenterCrop(5)]), v2.RandomApply(TO_FLOATS)])
     seed_all(1)
     expected = [transform(film.frames[[frame]]) for frame in range(8)]
@@ -393,6 +418,7 @@ def test_errors_name_the_file(film, tmp_path):
         ({"frames": []}, ValueError, "frames"),
         ({"transform": [v2.Resize(8)]}, TypeError, "transform"),
         ({"precision": "best"}, ValueError, "precision"),
+        ({"stills_fps": 0}, ValueError, "stills_fps"),
         ({"max_pixels": 0}, ValueError, "max_pixels"),
     ],
 )

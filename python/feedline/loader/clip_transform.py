@@ -10,7 +10,8 @@ import torch
 
 from feedline import _core
 from feedline.loader import augment, framewise, geometry, pointwise, torch_match, transform
-from feedline.loader.recipes.ending import TO_BYTES, plain_ending
+from feedline.loader.recipes.ending import TO_BYTES, TO_TENSOR, each_tile, plain_ending
+from feedline.loader.recipes.names import Step
 from feedline.loader.recipes.stages import view_of
 from feedline.loader.recipes.tensor_steps import has_one_fill, resizes_first
 from feedline.loader.transform import Prefix, Steps
@@ -48,6 +49,17 @@ def _take_tensor_prefix(plan: _core.Plan, steps: Steps, fast: bool) -> Prefix:
     return Prefix(plan, conversion or pointwise.Conversion())
 
 
+def _with_tiles_converted(steps: list[tuple[str, Any]]) -> Steps:
+    """As in the Loader, a ToTensor right behind Tiles applies to each tile."""
+    joined: Steps = deque()
+    for name, step in steps:
+        if name in TO_TENSOR and joined and joined[-1][0] == "fl.Tiles":
+            joined[-1] = "", each_tile(joined[-1][1], Step(name, step))
+        else:
+            joined.append((name, step))
+    return joined
+
+
 @functools.lru_cache(maxsize=64)
 def _view(conversion: pointwise.Conversion | None, channels: int) -> tuple[_core.View, torch.dtype]:
     ending = None if conversion is None else plain_ending(conversion, channels)
@@ -63,7 +75,7 @@ class DrawnClip:
         if for_pillow is None:
             self._rest = deque(resizes_first(steps) if fast else steps)
         else:
-            self._rest = deque(for_pillow)
+            self._rest = _with_tiles_converted(for_pillow)
         take = transform.take_prefix if self._framewise else _take_tensor_prefix
         plan, self._conversion = take(_core.Plan(*size, 3), self._rest, fast)
         self.view, self.dtype = _view(self._conversion, plan.channels)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from feedline.loader.collation import stack_if_alike
 from feedline.loader.pointwise import TO_TENSOR, Conversion
 from feedline.loader.recipes.shapes import to_bytes
 
@@ -38,17 +39,9 @@ def frames_of(clip: torch.Tensor, conversion: Conversion | None) -> Iterator[Any
             yield frame.as_subclass(conversion.tensor_type)
 
 
-def stacked(values: Sequence[Any]) -> Any:
-    """A list, unless all are tensors of one shape and type."""
-    first = values[0]
-    alike = all(
-        isinstance(each, torch.Tensor) and (each.shape, each.dtype) == (first.shape, first.dtype)
-        for each in values
-    )
-    return torch.stack(list(values)).contiguous() if alike else list(values)
-
-
 def joined(frames: Sequence[Any]) -> Any:
     """The frames' results as a clip."""
     tensors = [to_bytes(each) if isinstance(each, Image.Image) else each for each in frames]
-    return stacked([torch.tensor(each) if type(each) is np.ndarray else each for each in tensors])
+    return stack_if_alike(
+        [torch.tensor(each) if type(each) is np.ndarray else each for each in tensors]
+    )

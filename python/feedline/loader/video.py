@@ -7,11 +7,11 @@ from typing import Any, Literal
 import torch
 
 from feedline import _core
-from feedline.loader import arguments, draws, framewise, recognise, sampling
+from feedline.loader import arguments, collation, draws, recognise, sampling
 from feedline.loader.clip_transform import DrawnClip
 from feedline.loader.encoded import PathOrBytes
 from feedline.loader.pillow_bridge import NO_LIMIT
-from feedline.loader.videos import MAX_VIDEO_PIXELS, open_video, video_errors
+from feedline.loader.videos import MAX_VIDEO_PIXELS, STILLS_FPS, open_video, video_errors
 
 
 def _part(values: torch.Tensor, start: int, dtype: torch.dtype, shape: list[int]) -> torch.Tensor:
@@ -32,7 +32,7 @@ def _finish(
         clip.finish(_part(values, start, clip.dtype, shape))
         for clip, start, shape in zip(clips, starts, shapes, strict=True)
     ]
-    return framewise.stacked(made) if choice.several else made[0]
+    return collation.stack_if_alike(made) if choice.several else made[0]
 
 
 def load_video(
@@ -44,6 +44,7 @@ def load_video(
     timestamps: bool = False,
     start: float | None = None,
     end: float | None = None,
+    stills_fps: float = STILLS_FPS,
     max_pixels: int = MAX_VIDEO_PIXELS,
 ) -> Any:
     """Gives `transform(clip)`, where the clip is the frames as a uint8 TCHW tensor of RGB.
@@ -59,6 +60,7 @@ def load_video(
             before it is converted to RGB, which changes pixels a little.
         timestamps: Give `(clip, seconds)`, with each frame's time from the video's first frame.
         start, end: In seconds. Frames are chosen from this part of the video.
+        stills_fps: The frame rate of a folder of frames.
         max_pixels: A video with larger frames is refused from its header.
 
     Raises:
@@ -69,10 +71,11 @@ def load_video(
     arguments.callable_or_none("transform", transform)
     if max_pixels < 1:
         raise ValueError(f"max_pixels must be 1 or more, not {max_pixels}")
+    stills_fps = sampling.frame_rate("stills_fps", stills_fps)
     fast = precision == "fast"
     wanted = frames.tolist() if isinstance(frames, torch.Tensor) else frames
     steps = [] if transform is None else recognise.flatten(transform)
-    video = open_video(path_or_bytes, int(min(max_pixels, NO_LIMIT)))
+    video = open_video(path_or_bytes, int(min(max_pixels, NO_LIMIT)), stills_fps)
     key = draws.below(2**63 - 1) if sampling.draws(wanted) else 0
     undrawn = torch.get_rng_state()
     with video_errors(path_or_bytes):
@@ -88,6 +91,7 @@ def load_video(
                 values, starts = _core.render_clips(video, drawn, fast)
                 break
             except _core.Revised:
+                # The size or the frames may be others now, so the transform draws afresh.
                 torch.set_rng_state(undrawn)
     # The decoder's memory is not needed for the Python steps.
     del video
