@@ -119,6 +119,10 @@ def test_each_source(scan, data, probes, tmp_path, form):
     assert videos["total_bytes"] == sum(p.stat().st_size for p in (data / "videos").iterdir())
     assert videos["open_s"]["p50"] > 0
 
+    assert ["'caption' is left out" in each for each in result["warnings"]] == [True] * (
+        form is as_manifest
+    )
+
     assert len(result["broken"]) == len(CAUSES)
     for name, cause in CAUSES.items():
         stem, extension = name.split(".")
@@ -161,6 +165,7 @@ def test_content_decides_the_kind(scan, data, tmp_path):
     assert result["images"]["formats"] == {"JPEG": 1}
     assert result["videos"]["stored"]["codecs"] == {"gif": 1, "h264": 1}
     assert scan(shutil.copy(tmp_path / "video.jpg", tmp_path / "bare"))["videos"]["count"] == 1
+    assert len(scan(shutil.copy(data / "broken" / "cut.mp4", tmp_path / "cut"))["broken"]) == 1
 
 
 def test_a_large_data_set_is_sampled_and_says_so(scan, data, tmp_path, capsys, monkeypatch):
@@ -202,11 +207,13 @@ def test_parquet(scan, data, tmp_path):
     pyarrow = pytest.importorskip("pyarrow")
     parquet = pytest.importorskip("pyarrow.parquet")
     contents = [(data / name).read_bytes() for name in ("images/a.jpg", "videos/long.mp4")]
-    table = pyarrow.table({"media": [*contents, b"neither"], "label": [0, 1, 2]})
+    table = pyarrow.table({"media": [*contents, b"neither"], "origin": ["1.jpg", "2.mp4", "3.png"]})
     parquet.write_table(table, tmp_path / "part.parquet")
     result = scan(tmp_path)
     assert (result["images"]["count"], result["videos"]["count"]) == (1, 1)
-    assert "as a video" in result["broken"][0]["cause"]
+    (broken,) = result["broken"]
+    assert "as a video" in broken["cause"]
+    assert "'origin' is left out" in result["warnings"][0]
 
 
 def test_a_damaged_shard_is_listed_and_the_others_are_scanned(scan, data, tmp_path):
@@ -238,9 +245,10 @@ def test_without_ffmpeg_no_video_is_called_broken(scan, data, monkeypatch):
     ("arguments", "message"),
     [
         (["absent"], "No such file"),
-        (["."], "no "),
+        (["."], "train.txt"),
         (["s3://key:s3cr3t@bucket/a.tar"], "only local files"),
-        (["names.csv"], "Name one with --media. It has 'id', 'label'"),
+        (["names.csv"], "with --media: there are 'id', 'label'"),
+        (["train.txt"], "--delimiter space --columns file,label"),
         (["names.csv", "--media", "file"], "has no column"),
         (["names.csv", "--encoding", "nonesuch"], "such as 'cp1252'"),
         (["names.csv", "names.csv"], "one at a time"),
@@ -249,6 +257,7 @@ def test_without_ffmpeg_no_video_is_called_broken(scan, data, monkeypatch):
 def test_what_cannot_be_scanned(tmp_path, monkeypatch, capsys, arguments, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "names.csv").write_text("id,label\nabc,1\n")
+    (tmp_path / "train.txt").write_text("a.mp4 3\nb.mp4 4\n")
     assert main(["scan", *arguments]) == 2
     printed = capsys.readouterr()
     assert message in printed.err

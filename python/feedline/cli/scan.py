@@ -16,8 +16,14 @@ def _samples(text: str) -> int:
     return sys.maxsize if text.lower() == "all" else whole_number(1)(text)
 
 
+def _name(text: str) -> str:
+    if any("\ud800" <= letter <= "\udfff" for letter in text):
+        raise argparse.ArgumentTypeError(f"{text!a} is not UTF-8")
+    return text
+
+
 def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
+    return [_name(name).strip() for name in text.split(",")]
 
 
 def _delimiter(text: str) -> str:
@@ -30,7 +36,9 @@ def describe(parser: argparse.ArgumentParser) -> None:
     text = "how many samples to examine, or `all` (default: up to 10000, or about 256 videos)"
     parser.add_argument("--samples", type=_samples, metavar="N", help=text)
     text = "a column that holds media (default: those that seem to); may be repeated"
-    parser.add_argument("--media", action="append", default=[], metavar="COLUMN", help=text)
+    parser.add_argument(
+        "--media", type=_name, action="append", default=[], metavar="COLUMN", help=text
+    )
     text = "print the result as JSON, and nothing else, on standard output"
     parser.add_argument("--json", action="store_true", help=text)
     table = parser.add_argument_group("for a manifest, as in feedline.manifest")

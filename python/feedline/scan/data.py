@@ -64,11 +64,13 @@ def _manifest(path: str, data: Data, threads: int) -> Samples:
 
 
 def _is_media(path: str) -> bool:
-    """For a name that tells nothing."""
+    """For a name that tells nothing. A damaged video is still one."""
     if path.lower().endswith(_TABLES):
         return False
     verdict = media.examine(_core.MediaFile.at(os.fsencode(path)), 0)
-    return isinstance(verdict, media.ImageFile | media.VideoFile)
+    if isinstance(verdict, Broken):
+        return "truncated" in verdict.cause or "damaged" in verdict.cause
+    return not isinstance(verdict, media.Unexamined)
 
 
 def _files(paths: Sequence[str], data: Data, threads: int) -> tuple[Samples, list[Broken]]:
