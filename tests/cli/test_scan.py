@@ -165,13 +165,14 @@ def test_content_decides_the_kind(scan, data, tmp_path):
     assert result["images"]["formats"] == {"JPEG": 1}
     assert result["videos"]["stored"]["codecs"] == {"gif": 1, "h264": 1}
     assert scan(shutil.copy(tmp_path / "video.jpg", tmp_path / "bare"))["videos"]["count"] == 1
-    assert len(scan(shutil.copy(data / "broken" / "cut.mp4", tmp_path / "cut"))["broken"]) == 1
+    (cut,) = scan(shutil.copy(data / "broken" / "cut.mp4", tmp_path / "cut"))["broken"]
+    assert cut["cause"].startswith("it is truncated")
 
 
 def test_a_large_data_set_is_sampled_and_says_so(scan, data, tmp_path, capsys, monkeypatch):
     # Sorted by kind, so that its first rows would mislead.
     rows = ["image", *["images/a.jpg"] * 300, *["images/c.bmp"] * 300]
-    (table := tmp_path / "rows.csv").write_text("\n".join(rows))
+    (table := tmp_path / "rows.list").write_text("\n".join(rows))
     monkeypatch.setattr(survey, "USUAL_SAMPLES", 100)
     result = scan(table, "--root", data)
     assert (result["samples"], result["examined"], result["is_sample"]) == (600, 100, True)
@@ -245,7 +246,7 @@ def test_without_ffmpeg_no_video_is_called_broken(scan, data, monkeypatch):
     ("arguments", "message"),
     [
         (["absent"], "No such file"),
-        (["."], "train.txt"),
+        (["."], "name a manifest"),
         (["s3://key:s3cr3t@bucket/a.tar"], "only local files"),
         (["names.csv"], "with --media: there are 'id', 'label'"),
         (["train.txt"], "--delimiter space --columns file,label"),

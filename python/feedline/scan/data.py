@@ -130,7 +130,8 @@ def open_data(data: Data, threads: int) -> tuple[Samples, list[Broken]]:
 
 
 def _with_flags(message: str) -> str:
-    """A manifest's errors name Python's arguments."""
+    """The sources' errors name Python's arguments."""
+    message = message.replace("name theirs in `extensions`", "name a manifest that lists the files")
     if re.search(r"\b(root|columns|delimiter|quotes|encoding)(=|`)", message):
         return f"{message} Here that argument is an option: see `feedline scan --help`."
     return message

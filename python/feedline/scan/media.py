@@ -91,18 +91,18 @@ def _as_image(file: _core.MediaFile, size_bytes: int, key: int) -> Verdict:
 def _examine(file: _core.MediaFile, key: int) -> Verdict:
     size_bytes, extension = file.size_bytes(), extension_of(file.name)
     may_be_image = size_bytes <= _MOST_GUESSED_BYTES
-    if extension in _IMAGE_EXTENSIONS:
+    if extension in _IMAGE_EXTENSIONS or (extension not in MEDIA_EXTENSIONS and may_be_image):
         ways = [_as_image, _as_video]
-    elif extension in MEDIA_EXTENSIONS or not may_be_image:
-        ways = [_as_video, _as_image] if may_be_image else [_as_video]
     else:
-        ways = [_as_image, _as_video]
+        ways = [_as_video, _as_image] if may_be_image else [_as_video]
     failures = []
     for way in ways:
         if isinstance(verdict := way(file, size_bytes, key), ImageFile | VideoFile):
             return verdict
         failures.append(verdict)
     match failures:
+        case [Broken() as image, video] if image.cause.startswith("it holds a video"):
+            return video
         case [Broken() as image, Broken() as video] if extension not in MEDIA_EXTENSIONS:
             cause = f"as an image, {image.cause}; as a video, {video.cause}"
             return Broken(image.name, cause, image.remedy)
