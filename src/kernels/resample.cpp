@@ -194,7 +194,7 @@ class Quarter {
     V32 total = hn::Set(D32(), 1 << (bits - 1));
 #pragma GCC unroll 8
     for (int pair = 0; pair < kPairs; ++pair) {
-      const uint8_t* const from = row + (pair / 2 * 4);
+      const uint8_t* const from = row + (ptrdiff_t{pair} / 2 * 4);
       const V8 widened =
           hn::TableLookupBytesOr0(load_blocks(from + lower_, from + upper_), shuffles_[pair % 2]);
       total = hn::Add(total, multiply_pairs(hn::BitCast(D16(), widened), weights_[pair]));

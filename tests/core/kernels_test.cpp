@@ -82,7 +82,7 @@ TEST_P(Kernels, FusedStepsEqualTheSameStepsOneByOne) {
 // The sum that the taps stand for, of one row or column.
 uint8_t short_sum(const kernels::Taps& taps, int output, const uint8_t* in, ptrdiff_t stride) {
   const auto [first, count, pair_index] = taps.outputs[output];
-  const int bits = taps.short_bits.value();
+  const int bits = taps.short_bits.value_or(kernels::kWeightBits);
   int sum = 1 << (bits - 1);
   for (int tap = 0; tap < count; ++tap) {
     const uint32_t pair = taps.pairs[pair_index + (tap / 2)].low;
@@ -162,8 +162,9 @@ TEST_P(Kernels, FormulasGiveTheTableAtEveryWidth) {
       const float scaled = static_cast<float>(sample) / 255;
       table[channel][sample] = (scaled - kMeans[channel]) / kDeviations[channel];
     }
-    formulas.push_back(
-        kernels::find_formula(table[channel], kMeans[channel], kDeviations[channel]).value());
+    const auto found = kernels::find_formula(table[channel], kMeans[channel], kDeviations[channel]);
+    if (!found) FAIL() << "channel " << channel;
+    formulas.push_back(*found);
   }
   EXPECT_FALSE(kernels::find_formula(table[0], kMeans[1], kDeviations[0]));
 
