@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,18 +72,18 @@ def main() -> None:
     parser.add_argument("--libraries", nargs="+", default=["decord", "torchcodec"])
     parser.add_argument("--recipes", nargs="+", default=["window", "spread"], help="or loop")
     parser.add_argument("--threads", type=int, default=1, help="that each reader asks for")
-    parser.add_argument("--passes", type=int, default=6, help="3 or more")
+    parser.add_argument("--seconds", type=float, default=20, help="at least, for each row")
     options = parser.parse_args()
-    if options.passes < 3:
-        parser.error("an interval needs 3 passes or more")
 
     rows = []
     for library, recipe in itertools.product(options.libraries, options.recipes):
         with started([library, recipe, str(options.threads)]) as sides:
             for folder in options.videos:
                 passes: dict[str, list[Pass]] = {side: [] for side in sides}
-                for _, side in schedule(list(sides), options.passes, seed=0):
-                    passes[side].append(sides[side].make_pass(folder))
+                deadline_s = time.monotonic() + options.seconds
+                while len(passes["plain"]) < 4 or time.monotonic() < deadline_s:
+                    for _, side in schedule(list(sides), 2, seed=len(passes["plain"])):
+                        passes[side].append(sides[side].make_pass(folder))
                 figures = row(len([*folder.iterdir()]), passes["plain"], passes["feedline"])
                 rows.append(f"| {library} | {recipe} | {folder.name} | {figures} |")
     print("Clips for each CPU-second, and Feedline's rate over the plain script's:")

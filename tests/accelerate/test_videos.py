@@ -92,7 +92,7 @@ PRELUDE = """\
 import os, signal, zlib
 from decord import VideoReader
 from feedline import _core
-from feedline.accelerate.video import agreement, reading, referee, threads
+from feedline.accelerate.video import agreement, reading, schedule, threads
 def clip(name, frames=range(29, -1, -1), num_threads=1, **options):
     video = VideoReader(f"videos/{name}", num_threads=num_threads, **options)
     print(zlib.crc32(video.get_batch(frames).asnumpy()), flush=True)
@@ -120,6 +120,9 @@ def test_the_report_has_a_line_for_each_reason(both_ways):
     same, report = both_ways("""
         VideoReader("videos/h264.mp4", num_threads=1).get_key_indices()
         clip("open_groups.mp4")
+        if os.fork() == 0:  # Its check serves the parent too.
+            clip("h264.mp4"), os._exit(0)
+        os.wait()
         for cores in (1, 8):
             threads.default_threads = lambda: cores
             threads._cores_of.cache_clear()
@@ -127,7 +130,7 @@ def test_the_report_has_a_line_for_each_reason(both_ways):
             print([zlib.crc32(f.asnumpy()) for f in VideoReader("videos/h264.mp4", num_threads=1)])
     """)
     assert same
-    assert "6 of 9 videos (66.6%) took the native path, with 3 self-checks" in report
+    assert "7 of 10 videos (70.0%) took the native path, with 3 self-checks" in report
     assert re.search(f"1 x video call .*script.py:{FIRST_LINE}: .*get_key_indices", report)
     assert re.search("1 x video decoded by its library .* open groups", report)
     assert re.search("2 x video decoded by its library .* several threads", report)
@@ -137,7 +140,7 @@ def test_the_report_has_a_line_for_each_reason(both_ways):
 def test_a_later_check_finds_a_real_difference_and_switches_every_process_off(both_ways):
     same, report = both_ways("""
         admit_every_file()
-        referee.CHECKED_EVERY_FRAMES = 80
+        schedule.CHECKED_EVERY_FRAMES = 80
         if os.fork() == 0:
             for name in ("h264.mp4", "h264.mp4", "open_groups.mp4"): clip(name)
             os._exit(0)

@@ -1,7 +1,7 @@
 """The kinds of video on which each library was found to give the engine's frames."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from feedline import _core
 from feedline.accelerate.video.stored import HandOver
@@ -59,11 +59,12 @@ class Kind:
 @dataclass(frozen=True, eq=False)
 class Rules:
     library: str
-    codecs: tuple[str, ...]
+    codecs: tuple[str, ...] = field(repr=False)
     # Whether swscale's filter is bilinear, where the ffmpeg program's is bicubic.
-    bilinear: bool
+    bilinear: bool = field(repr=False)
     # What else sets a file apart for this library, if anything.
-    quirk: Callable[[_core.VideoDescription, Size], str]
+    quirk: Callable[[_core.VideoDescription, Size], str] = field(repr=False)
+    mode: str = ""
 
     def admit(self, video: _core.VideoDescription, size: Size) -> Kind:
         kind = Kind.of(video, size)
@@ -115,4 +116,6 @@ def _of_decord(video: _core.VideoDescription, size: Size) -> str:
 
 DECORD = Rules("decord", _CODECS, bilinear=True, quirk=_of_decord)
 TORCHCODEC = Rules("torchcodec", (*_CODECS, "av1"), bilinear=False, quirk=lambda *_: "")
-TORCHCODEC_APPROXIMATE = Rules("torchcodec", TORCHCODEC.codecs, bilinear=False, quirk=_of_seeking)
+TORCHCODEC_APPROXIMATE = Rules(
+    "torchcodec", TORCHCODEC.codecs, bilinear=False, quirk=_of_seeking, mode="approximate"
+)

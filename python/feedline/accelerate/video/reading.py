@@ -33,7 +33,7 @@ class Reading:
 
     def check_opening(self, ours: Facts, ask: Callable[[], Facts]) -> None:
         kind = (self._rules, self._kind.container, self._kind.codec, self._kind.turn)
-        if self.referee.is_due(kind):
+        if self.referee.schedule.is_due(kind):
             self.referee.check(self._rules.library, kind, ours, ask)
 
     def read(
@@ -48,7 +48,7 @@ class Reading:
         result = wrap(self._decode(frames))
         # One frame says little of a batch, and is often the first.
         kind = (self._rules, self._kind, len(frames) == 1)
-        if self.referee.is_due(kind, self.video.decoded_frames - before):
+        if self.referee.schedule.is_due(kind, self.video.decoded_frames - before):
             library = self._rules.library
             self.referee.check(library, kind, facts(result), lambda: facts(by_library()))
         if not self._has_read:

@@ -2,20 +2,17 @@
 
 import contextlib
 import functools
-import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
 
 import numpy as np
 
 from feedline import _core
 from feedline.accelerate.ledger import Ledger, call_site
+from feedline.accelerate.video.schedule import Schedule
 from feedline.accelerate.video.stored import HandOver
 from feedline.hooks.job import Job
 from feedline.hooks.notice import came_from_a_signal, say_once
 
-# Each process checks its first call of each kind, and then one for so many decoded frames. A check
-# seeks afresh, so one in so many calls would slow a loop over frames.
-CHECKED_EVERY_FRAMES = 16384
 # Under `fast`: the most that a frame may differ on average, in levels of 255.
 FAST_TOLERANCE = 4.0
 
@@ -30,13 +27,11 @@ class _Difference(Exception):
 
 
 class Referee:
-    def __init__(self, ledger: Ledger, fast: bool) -> None:
-        self.ledger = ledger
-        self.fast = fast
+    def __init__(self, job: Job) -> None:
+        self.ledger = Ledger(job.folder)
+        self.schedule = Schedule(job.folder)
+        self.fast = job.accelerate == "fast"
         self._off = False
-        self._passed: set[Hashable] = set()
-        self._unchecked_frames = 0
-        os.register_at_fork(after_in_child=self._passed.clear)
 
     @property
     def _on(self) -> bool:
@@ -74,13 +69,6 @@ class Referee:
             self._switch_off(str(error) if plain else f"{type(error).__name__}: {error}")
             raise HandOver(_SWITCHED_OFF) from None
 
-    def is_due(self, kind: Hashable, decoded_frames: int = 0) -> bool:
-        self._unchecked_frames += decoded_frames
-        if decoded_frames and self._unchecked_frames >= CHECKED_EVERY_FRAMES:
-            self._unchecked_frames = 0
-            return True
-        return kind not in self._passed
-
     def check(self, library: str, kind: Hashable, ours: Facts, ask: Callable[[], Facts]) -> None:
         """For use inside `attempting`. `ask` makes the library's own call."""
         self.ledger.add("video_self_check")
@@ -94,7 +82,7 @@ class Referee:
         for name, value in ours.items():
             if not self._same(value, theirs.get(name)):
                 raise _Difference(f"in a self-check the engine's {name} differed from {library}'s")
-        self._passed.add(kind)
+        self.schedule.note_pass(kind)
 
     def _same(self, ours: object, theirs: object) -> bool:
         if not (isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray)):
@@ -119,4 +107,4 @@ class Referee:
 
 @functools.cache
 def referee_of(job: Job) -> Referee:
-    return Referee(Ledger(job.folder), fast=job.accelerate == "fast")
+    return Referee(job)
