@@ -60,11 +60,14 @@ class Reading:
         # Most readers give one clip and are dropped. Any other is likely to go on.
         more_follow = self._has_read or len(frames) == 1
         while True:
+            plain = self._kind.plain
             imitation = self._rules.imitation(self._kind, self._size)
-            capsule = self.video.read(frames, True, imitation, self.referee.fast, more_follow)
+            # Elsewhere `fast` would drop swscale's filter, and could exceed the tolerance.
+            fast = self.referee.fast and plain
+            capsule = self.video.read(frames, True, imitation, fast, more_follow)
             # Some of what a file is like shows only in its packets and frames.
             self._kind = self._rules.admit(self.video.description, self._size)
-            if (imitation is None) == (self._rules.imitation(self._kind, self._size) is None):
+            if self._kind.plain == plain:
                 return capsule
 
     def count_hand_over(self, reason: str) -> None:
