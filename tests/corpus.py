@@ -1,7 +1,9 @@
 """Small data sets for the loader's tests, and ways to compare its batches."""
 
+import ctypes
 import io
 import json
+import sys
 import tarfile
 
 import torch
@@ -73,6 +75,22 @@ def rows(folder, records):
 def loader(source, batch_size=6, transform=CROP, **options):
     fields = {"image": fl.Image("jpg", transform), "number": fl.Value("cls")}
     return fl.Loader(source, fields, batch_size, **{"shuffle": True, "threads": 2, **options})
+
+
+def prefetches_under_the_gil(each):
+    """Whether a new pass gets two batches ready while this thread never lets the GIL go."""
+    holding, interval = ctypes.PyDLL(None), sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        iter(each)
+        scheduler = each._engine.pipeline.scheduler
+        for _ in range(30_000):
+            if scheduler.ready_batches == 2:
+                return True
+            holding.usleep(2000)
+        return False
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def plain(value):

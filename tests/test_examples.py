@@ -139,3 +139,5 @@ def test_video(tmp_path):
     done = feedline("run", "--", *command, env={"OMP_NUM_THREADS": "1"})
     curves += json.loads(done.stdout.splitlines()[-1])
     assert len(curves) > 1 and all(losses[-1] < losses[0] / 2 for losses in curves)
+    videos = 8 * epochs * len(readers)
+    assert f"{videos} of {videos} videos (100.0%) took the native path" in done.stderr

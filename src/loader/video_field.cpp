@@ -19,7 +19,7 @@ constexpr size_t kTimesOutput = 1;
 
 // None for an empty cell.
 std::optional<double> seconds_in(const dataset::Cell& cell, const std::string& bound) {
-  std::string_view text = dataset::trimmed(dataset::text_of(cell.bytes.bytes()));
+  const std::string_view text = dataset::trimmed(dataset::text_of(cell.bytes.bytes()));
   const bool is_list = cell.type == dataset::Cell::Type::kList;
   if (!is_list && (text.empty() || text == "null")) return std::nullopt;
   double time_s = 0;

@@ -1,4 +1,3 @@
-import ctypes
 import gc
 import itertools
 import multiprocessing
@@ -65,22 +64,9 @@ def test_the_memory_of_batches_that_are_let_go_is_reused(source):
 
 
 def test_native_work_goes_on_while_python_holds_the_gil(source):
-    batches = iter(each := loader(source, 60))
-    holding = ctypes.PyDLL(None)
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1000)
-    try:
-        next(batches)
-        each.set_epoch(5)
-        iter(each)
-        scheduler = each._engine.pipeline.scheduler
-        for _ in range(30_000):
-            if scheduler.ready_batches == 2:
-                break
-            holding.usleep(2000)
-        assert scheduler.ready_batches == 2
-    finally:
-        sys.setswitchinterval(interval)
+    next(iter(each := loader(source, 60)))
+    each.set_epoch(5)
+    assert corpus.prefetches_under_the_gil(each)
 
 
 def test_a_slow_sample_does_not_idle_the_other_threads(source):

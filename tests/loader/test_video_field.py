@@ -1,6 +1,5 @@
 """fl.Video. The ffmpeg program's decoding and torchvision are the oracles."""
 
-import ctypes
 import itertools
 import json
 import multiprocessing
@@ -9,7 +8,6 @@ import pickle
 import random
 import shutil
 import struct
-import sys
 import threading
 
 import psutil
@@ -390,19 +388,7 @@ def test_clips_are_written_into_batches_whose_memory_is_reused(rows):
 
 
 def test_clips_are_made_while_python_holds_the_gil(rows):
-    each = loader(rows, fl.Window(2, clips=2), CROP, batch_size=12)
-    holding, interval = ctypes.PyDLL(None), sys.getswitchinterval()
-    sys.setswitchinterval(1000)
-    try:
-        iter(each)
-        scheduler = each._engine.pipeline.scheduler
-        for _ in range(30_000):
-            if scheduler.ready_batches == 2:
-                break
-            holding.usleep(2000)
-        assert scheduler.ready_batches == 2
-    finally:
-        sys.setswitchinterval(interval)
+    assert corpus.prefetches_under_the_gil(loader(rows, fl.Window(2, clips=2), CROP, batch_size=12))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
