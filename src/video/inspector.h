@@ -28,6 +28,8 @@ struct PacketTraits {
   bool bidirectional = false;
   // Only a decoder can tell what is displayed round it.
   bool irregular = false;
+  // A run of zeros has replaced some of its data, as in a download with a part missing.
+  bool holed = false;
   // What holds for later packets too, such as parameter sets, ready to be put before one.
   std::vector<uint8_t> preamble;
 };

@@ -1,5 +1,8 @@
 // H.264 and HEVC, whose packets are runs of NAL units.
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
 #include <optional>
 
 #include "dataset/text.h"
@@ -34,6 +37,17 @@ bool for_each_unit(Bytes packet, size_t length_bytes, const Visit& visit) {
 
 void keep(const Unit& unit, PacketTraits& traits) {
   traits.preamble.insert(traits.preamble.end(), unit.framed.begin(), unit.framed.end());
+}
+
+// A unit never holds three zeros in a row. Some writers do add them at its end, or a start code.
+bool has_hole(const Unit& unit) {
+  constexpr std::array<uint8_t, 16> kZeros{};
+  const auto* const run = static_cast<const uint8_t*>(
+      ::memmem(unit.body.data(), unit.body.size(), kZeros.data(), kZeros.size()));
+  if (run == nullptr) return false;
+  const Bytes rest = unit.body.subspan(run - unit.body.data());
+  const auto after = std::ranges::find_if(rest, std::identity());
+  return after != rest.end() && *after != 1;
 }
 
 // Whether an H.264 SEI says that frames are exact from this one on.
@@ -76,6 +90,7 @@ class H264Inspector final : public Inspector {
       if (type == kSlice || type == kIdr) {
         Bits header(unit.body.subspan(1));
         traits.pictures += header.golomb() == 0 ? 1 : 0;
+        traits.holed = traits.holed || has_hole(unit);
         intra = intra && header.golomb() % 5 == 2;
         needed = needed || unit.body[0] >> 5 != 0;
         if (type == kIdr) traits.access = Access::kClosed;
@@ -135,6 +150,7 @@ class HevcInspector final : public Inspector {
       const uint32_t layers = bits.number(3);
       if (type < kVps) {
         traits.pictures += bits.flag() ? 1 : 0;
+        traits.holed = traits.holed || has_hole(unit);
         // An even type is unused by its own temporal layer, and higher ones may still use it.
         needed = needed || type >= kFirstAccess || type % 2 == 1 || layers != layers_;
         if (type < kFirstAccess) return;

@@ -103,6 +103,7 @@ class PlanningPlayer final : public Player {
         std::ranges::binary_search(pass.frames, frame) || (stay && frame > pass.frames.back());
     if (!wanted) packet.data = packet.data.first(traits.essential_bytes);
     if (packet.data.empty()) return;
+    if (traits.holed) fail_as_damaged(wanted_, "a part of a picture is all zeros");
 
     std::vector<uint8_t> joined;
     // MPEG-4's decoder heeds only the first headers in a packet.

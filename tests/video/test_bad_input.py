@@ -94,7 +94,7 @@ def test_damage_costs_its_group_of_pictures_alone(options, tmp_path, capfd):
     path = make_video(tmp_path / "video.mp4", options, frames=36)
     expected, content = displayed(path), bytearray(path.read_bytes())
     position, size = packets_of(path)[12]
-    content[position + size // 2 : position + size] = bytes(size - size // 2)
+    content[position + size // 2 : position + size // 2 + 200] = bytes(200)
     path.write_bytes(content)
     for frame in (12, 13, 23):
         assert "damaged" in refusal(path, [frame])
