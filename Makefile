@@ -31,7 +31,7 @@ test: test-core test-python
 
 # What the C++ tests need, and no more.
 tools: $(VENV)/.tools
-	scripts/system-packages libgtest-dev
+	scripts/system-packages libgtest-dev ffmpeg
 
 test-core: tools
 	$(BIN)/cmake -S . -B build/core -G Ninja --log-level=WARNING -DFEEDLINE_TESTS=ON \
@@ -74,9 +74,10 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/overhead.py "$(DATA)"
 	$(BIN)/python benchmarks/analysis.py "$(DATA)"
 
-# FUZZ is image, manifest or tar. DATA, if given, is a folder of small files to start from.
+# FUZZ is image, video, manifest or tar. DATA, if given, is a folder of small files to start from.
 fuzz: $(VENV)/.tools
-	@case "$(FUZZ)" in image|manifest|tar) ;; *) echo "FUZZ is image, manifest or tar"; exit 2;; esac
+	@case "$(FUZZ)" in image|video|manifest|tar) ;; \
+		*) echo "FUZZ is image, video, manifest or tar"; exit 2;; esac
 	scripts/system-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev libgtest-dev
 	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
 		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link

@@ -1,8 +1,10 @@
 """How far `fast` is from `exact`, in 8-bit levels, and what it gains."""
 
 import argparse
+import functools
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,26 +15,27 @@ import feedline as fl
 from recipes import RECIPES, find_photos
 from spread import ratio
 
-ROUNDS = 5
 Precision = Literal["exact", "fast"]
+# From a path and the keyword `precision` to uint8 pixels.
+Load = Callable[..., torch.Tensor]
 
 
-def load(path: str, transform: Any, precision: Precision, seed: int) -> tuple[torch.Tensor, float]:
+def timed(load: Load, path: Any, precision: Precision, seed: int) -> tuple[torch.Tensor, float]:
     torch.default_generator.manual_seed(seed)
     start = time.perf_counter()
-    image = fl.load_image(path, transform, precision)
+    image = load(path, precision=precision)
     return image, time.perf_counter() - start
 
 
-def compare(paths: list[str], transform: Any) -> str:
+def compare(paths: list[Any], load: Load, rounds: int = 5) -> str:
     """Errors are over the crops that changed, and the gain is over all."""
     histogram = torch.zeros(256, dtype=torch.int64)
     psnrs = []
-    seconds: dict[Precision, list[float]] = {"exact": [0.0] * ROUNDS, "fast": [0.0] * ROUNDS}
-    for seed, path in enumerate(paths * ROUNDS):
+    seconds: dict[Precision, list[float]] = {"exact": [0.0] * rounds, "fast": [0.0] * rounds}
+    for seed, path in enumerate(paths * rounds):
         images = {}
         for precision in sorted(seconds, reverse=seed % 2 == 1):
-            images[precision], took = load(path, transform, precision, seed)
+            images[precision], took = timed(load, path, precision, seed)
             seconds[precision][seed // len(paths)] += took
         error = (images["exact"].int() - images["fast"].int()).abs().flatten()
         if error.any():
@@ -42,7 +45,7 @@ def compare(paths: list[str], transform: Any) -> str:
         return "no crop changed"
     shares = histogram / histogram.sum()
     return (
-        f"{len(psnrs) / len(paths) / ROUNDS:.1%} of crops changed; "
+        f"{len(psnrs) / len(paths) / rounds:.1%} of crops changed; "
         f"error mean {(shares * torch.arange(256)).sum():.2f}, "
         f"p99 {int((shares.cumsum(0) < 0.99).sum())}, max {int(histogram.nonzero().max())}; "
         f"PSNR median {sorted(psnrs)[len(psnrs) // 2]:.1f} dB, least {min(psnrs):.1f} dB; "
@@ -60,7 +63,8 @@ def main() -> None:
         # The small size shows what a large photo meets at 224.
         for size in (224, 64):
             resized = T.RandomResizedCrop(size, crop.scale, crop.ratio, crop.interpolation)
-            print(f"{name} at {size}: {compare(paths, T.Compose([resized, T.PILToTensor()]))}")
+            load = functools.partial(fl.load_image, transform=T.Compose([resized, T.PILToTensor()]))
+            print(f"{name} at {size}: {compare(paths, load)}")
 
 
 if __name__ == "__main__":

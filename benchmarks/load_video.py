@@ -20,9 +20,9 @@ import torch
 import feedline as fl
 import yardstick
 from feedline import _core
-from plain_video import RECIPES, Choose
+from plain_video import RECIPES, TRANSFORM, Choose
 from spread import ratio
-from video_peers import PEERS, TRANSFORM
+from video_peers import PEERS
 
 # For each side, the CPU-seconds for a clip in each round.
 Times = dict[str, list[float]]

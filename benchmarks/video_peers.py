@@ -16,19 +16,14 @@ from torchcodec import transforms as codec_transforms
 from torchcodec.decoders import VideoDecoder
 from torchvision.transforms import v2
 
-CROP = v2.RandomResizedCrop(224)
-REST = [
-    v2.RandomHorizontalFlip(),
-    v2.ToDtype(torch.float32, scale=True),
-    v2.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], inplace=True),
-]
-TRANSFORM = v2.Compose([CROP, *REST])
-AFTER_CROP = v2.Compose(REST)
+from plain_video import TRANSFORM
+
+CROP, AFTER_CROP = TRANSFORM.transforms[0], v2.Compose(TRANSFORM.transforms[1:])
 
 Read = Callable[[Path, list[int], tuple[int, int]], Any]
 
 
-def _torchcodec(path: Path, frames: list[int], transforms: Any = None) -> torch.Tensor:
+def torchcodec_frames(path: Path, frames: list[int], transforms: Any = None) -> torch.Tensor:
     # The approximate mode saves a scan, but miscounts the frames of Matroska files.
     mode: Any = "approximate" if path.suffix == ".mp4" else "exact"
     decoder = VideoDecoder(path, seek_mode=mode, num_ffmpeg_threads=1, transforms=transforms)
@@ -36,14 +31,14 @@ def _torchcodec(path: Path, frames: list[int], transforms: Any = None) -> torch.
 
 
 def by_torchcodec(path: Path, frames: list[int], _size: tuple[int, int]) -> Any:
-    return TRANSFORM(_torchcodec(path, frames))
+    return TRANSFORM(torchcodec_frames(path, frames))
 
 
 def by_torchcodec_filters(path: Path, frames: list[int], size: tuple[int, int]) -> Any:
     """FFmpeg crops and resizes. The crop has the same size, and its pixels are not torch's."""
     drawn = CROP.make_params([torch.empty(0, size[1], size[0])])
     crop = codec_transforms.CenterCrop((drawn["height"], drawn["width"]))
-    return AFTER_CROP(_torchcodec(path, frames, [crop, codec_transforms.Resize((224, 224))]))
+    return AFTER_CROP(torchcodec_frames(path, frames, [crop, codec_transforms.Resize((224, 224))]))
 
 
 def by_decord(path: Path, frames: list[int], _size: tuple[int, int]) -> Any:

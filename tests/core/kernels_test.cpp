@@ -9,6 +9,7 @@
 #include "kernels/markers.h"
 #include "kernels/resample.h"
 #include "kernels/targets.h"
+#include "kernels/yuv.h"
 
 namespace feedline {
 namespace {
@@ -201,6 +202,53 @@ TEST_P(Kernels, StoreWritesEachValueInItsPlace) {
       std::copy_n(&table[(channel * 256 + sample) * bytes], bytes, &expected[i * bytes]);
     }
     ASSERT_EQ(out, expected) << "round " << round;
+  }
+}
+
+TEST_P(Kernels, YuvGivesItsPlainFormulaAtEveryWidth) {
+  constexpr kernels::YuvMatrix kMatrix{128, 9539, 13075, -3209, -6660, 16525};
+  for (int round = 0; round < 210; ++round) {
+    const Size size{1 + (round / 3), 4};
+    const int shift_x = round % 3 > 0 ? 1 : 0;
+    const int shift_y = round % 3 > 1 ? 1 : 0;
+    const Pixels in = planar_noise(size);
+    const Pixels out = Pixels::allocate(size, 3, Layout::kPlanar);
+    kernels::yuv_to_rgb({{in.view.at(0, 0, 0), in.view.at(0, 0, 1), in.view.at(0, 0, 2)},
+                         {in.view.y_stride, in.view.y_stride, in.view.y_stride},
+                         shift_x == 1,
+                         shift_y == 1},
+                        kMatrix, out.view);
+    for (int at = 0; at < size.area(); ++at) {
+      const int x = at % size.width;
+      const int y = at / size.width;
+      const auto tint = [&](int plane, int factor) {
+        return (*in.view.at(x >> shift_x, y >> shift_y, plane) - 128) * 8 * factor >> 16;
+      };
+      const int light = ((*in.view.at(x, y, 0) * 8) - kMatrix.luma_offset) * kMatrix.luma >> 16;
+      const std::array tints{tint(2, kMatrix.red_from_v),
+                             tint(1, kMatrix.green_from_u) + tint(2, kMatrix.green_from_v),
+                             tint(1, kMatrix.blue_from_u)};
+      for (int channel = 0; channel < 3; ++channel) {
+        ASSERT_EQ(*out.view.at(x, y, channel), std::clamp(light + tints[channel], 0, 255)) << round;
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, HalvingAndNarrowingRoundToNearestAtEveryWidth) {
+  for (int count = 1; count < 70; ++count) {
+    const Pixels rows = planar_noise({2 * count, 2});
+    const Buffer out(count);
+    kernels::halve(rows.view.data, rows.view.y_stride, count, out.data());
+    for (int x = 0; x < count; ++x) {
+      int sum = 2;
+      for (int at = 0; at < 4; ++at) sum += *rows.view.at((2 * x) + (at % 2), at / 2);
+      ASSERT_EQ(out.data()[x], sum / 4) << count;
+    }
+    std::vector<uint16_t> deep(count + 16);
+    for (uint16_t& sample : deep) sample = static_cast<uint16_t>(below(1024));
+    kernels::narrow(deep.data(), 10, false, count, out.data());
+    for (int x = 0; x < count; ++x) ASSERT_EQ(out.data()[x], std::min((deep[x] + 2) / 4, 255));
   }
 }
 
