@@ -19,7 +19,7 @@ SINGLE_FILES := $(wildcard src/kernels/*.cpp benchmarks/*.cpp)
 TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FILES))))) $(SINGLE_FILES)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
-.PHONY: build demo tools test test-core test-python lint format bench fuzz
+.PHONY: build demo tools test test-core test-python test-ffmpeg lint format bench bench-video fuzz
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -43,6 +43,17 @@ test-python: $(VENV)/.dev
 	scripts/system-packages libjpeg-turbo-progs ffmpeg iproute2
 	command -v node >/dev/null || scripts/system-packages nodejs
 	$(BIN)/pytest --quiet --numprocesses $(JOBS) --dist loadfile
+
+# The video tests on another FFmpeg, with its own program as the oracle.
+test-ffmpeg: $(VENV)/.dev
+	@test -x "$(FFMPEG)/bin/ffmpeg" || { echo "Name its prefix: make test-ffmpeg FFMPEG=DIR"; exit 2; }
+	rm -rf build/ffmpeg
+	PKG_CONFIG_PATH="$(abspath $(FFMPEG))/lib/pkgconfig" $(BIN)/cmake -S . -B build/ffmpeg -G Ninja \
+		--log-level=WARNING -DFEEDLINE_VIDEO=ON
+	$(BIN)/cmake --build build/ffmpeg --target feedline_ffmpeg
+	FEEDLINE_FFMPEG_MODULE="$(abspath build/ffmpeg/tests/core/libfeedline_ffmpeg.so)" \
+		PATH="$(abspath $(FFMPEG))/bin:$$PATH" $(BIN)/pytest --quiet --numprocesses $(JOBS) \
+		tests/video tests/loader/test_load_video.py tests/loader/test_video_field.py
 
 lint: $(VENV)/.dev
 	scripts/system-packages clang-format-$(LLVM) clang-tidy-$(LLVM) libgtest-dev
@@ -73,6 +84,15 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py "$(DATA)"
 	$(BIN)/python benchmarks/overhead.py "$(DATA)"
 	$(BIN)/python benchmarks/analysis.py "$(DATA)"
+
+bench-video: $(VENV)/.dev
+	@test -n "$(DATA)" || { echo "Name folders of videos: make bench-video DATA='a b'"; exit 2; }
+	$(BIN)/python benchmarks/load_video.py $(DATA)
+	$(BIN)/python benchmarks/several_clips.py $(DATA)
+	$(BIN)/python benchmarks/fast_video_error.py $(DATA)
+	$(BIN)/python benchmarks/run_video.py $(DATA)
+	$(BIN)/python benchmarks/video_loader.py $(DATA)
+	$(BIN)/python benchmarks/video_memory.py
 
 # FUZZ is image, video, manifest or tar. DATA, if given, is a folder of small files to start from.
 fuzz: $(VENV)/.tools

@@ -7,6 +7,7 @@ take turns on each clip, in a random order, so that a change in the machine's sp
 import argparse
 import collections
 import ctypes
+import functools
 import os
 import random
 import statistics
@@ -22,7 +23,7 @@ import yardstick
 from feedline import _core
 from plain_video import RECIPES, TRANSFORM, Choose
 from spread import ratio
-from video_peers import PEERS
+from video_peers import PEERS, by_pyav
 
 # For each side, the CPU-seconds for a clip in each round.
 Times = dict[str, list[float]]
@@ -44,6 +45,7 @@ class Video:
 def time_clip(video: Video, frames: list[int], peers: Sequence[str]) -> dict[str, float]:
     sides: dict[str, Callable[..., Any]] = {
         **{name: PEERS[name] for name in peers},
+        "PyAV, skipping": functools.partial(by_pyav, skipping=True),
         "exact": lambda *_: fl.load_video(video.path, frames, TRANSFORM),
         "fast": lambda *_: fl.load_video(video.path, frames, TRANSFORM, "fast"),
         "bare": lambda *_: video.decode_bare(frames),
@@ -73,6 +75,7 @@ def report(times: Times) -> None:
     print(f"  exact, rate over the best peer's:   {ratio(times['best'], times['exact'])}")
     print(f"  fast, rate over the best peer's:    {ratio(times['best'], times['fast'])}")
     print(f"  bare, rate over the best peer's:    {ratio(times['best'], times['bare'])}")
+    print(f"  exact, rate over skipping PyAV's:   {ratio(times['PyAV, skipping'], times['exact'])}")
     print(f"  exact, time over the bare codec's:  {ratio(times['exact'], times['bare'])}")
 
 

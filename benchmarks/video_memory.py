@@ -35,7 +35,9 @@ def over_openings(paths: list[Path]) -> str:
     for number in range(1, 10_001):
         fl.load_video(paths[number % len(paths)], fl.Window(2, 2))
         if number in (100, 1000, 10_000):
-            seen.append(f"{number}: {status_mb('VmRSS'):.1f} MB, {psutil.Process().num_fds()} files")
+            seen.append(
+                f"{number}: {status_mb('VmRSS'):.1f} MB, {psutil.Process().num_fds()} files"
+            )
     return "; ".join(seen)
 
 

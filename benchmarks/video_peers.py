@@ -47,8 +47,12 @@ def by_decord(path: Path, frames: list[int], _size: tuple[int, int]) -> Any:
     return TRANSFORM(reader.get_batch(frames).permute(0, 3, 1, 2))
 
 
-def by_pyav(path: Path, frames: list[int], size: tuple[int, int]) -> Any:
-    """It lists the packets, and decodes from the keyframe before each wanted frame."""
+def by_pyav(path: Path, frames: list[int], size: tuple[int, int], skipping: bool = False) -> Any:
+    """It lists the packets, and decodes from the keyframe before each wanted frame.
+
+    With `skipping` it also does the engine's trick by hand, and tells the decoder of each packet
+    whether it may be dropped.
+    """
     clip = np.empty((len(frames), size[1], size[0], 3), np.uint8)
     with av.open(path) as container:
         stream = container.streams.video[0]
@@ -66,6 +70,8 @@ def by_pyav(path: Path, frames: list[int], size: tuple[int, int]) -> Any:
         converter = av.video.reformatter.VideoReformatter()
         for key, end in ends.items():
             for packet in [*packets[key : end + 1], None]:
+                if skipping and packet is not None:
+                    stream.codec_context.skip_frame = "NONE" if packet.pts in wanted else "NONREF"
                 for frame in stream.codec_context.decode(packet):
                     if frame.pts in wanted:
                         rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()

@@ -20,10 +20,10 @@ def make_video(path, options=H264, *, frames=30, size=(96, 64), fps=30):
     return path
 
 
-def displayed(path):
+def displayed(path, *decoding):
     """Each frame that ffmpeg displays, as uint8 THWC."""
     options = "-an -fps_mode passthrough -f image2pipe -c:v ppm -pix_fmt rgb24 -"
-    stream = ffmpeg("-v", "quiet", "-i", path, *options.split())
+    stream = ffmpeg("-v", "quiet", *decoding, "-i", path, *options.split())
     header = re.match(rb"P6\n(\d+) (\d+)\n255\n", stream)
     width, height = map(int, header.groups())
     frames = np.frombuffer(stream, np.uint8).reshape(-1, header.end() + width * height * 3)

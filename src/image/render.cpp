@@ -63,9 +63,7 @@ class TransposeTask {
   [[nodiscard]] Rect needed() const { return needed_; }
 
   [[nodiscard]] Pixels apply(Pixels in) const {
-    if (step_.mirrors()) in.view = in.view.mirrored();
-    if (step_.turns_over()) in.view = in.view.upside_down();
-    if (step_.swaps_axes()) in.view = in.view.transposed();
+    in.view = step_.applied(in.view);
     return in;
   }
 

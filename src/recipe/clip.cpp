@@ -64,7 +64,11 @@ void render_clips(video::Video& video, std::span<const Clip> clips, image::Preci
       made = &slot;
     }
   };
-  video.read({selection.distinct(), precision, std::nullopt}, take);
+  video.read({.frames = selection.distinct(),
+              .precision = precision,
+              .imitation = {},
+              .rough = precision == image::Precision::kFast},
+             take);
 }
 
 }  // namespace feedline::recipe

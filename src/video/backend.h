@@ -126,7 +126,7 @@ struct DecoderSettings {
 // It works on the caller's thread alone.
 class Decoder : public Interface {
  public:
-  // Requires that receive() has nothing to give. `rough` allows pixels that are a little off.
+  // Requires that receive() has nothing to give. `rough` is as in Request.
   virtual void send(const Packet& packet, int64_t tag, bool rough) = 0;
   // No packet follows until reset().
   virtual void finish() = 0;

@@ -38,16 +38,16 @@ class PlanningPlayer final : public Player {
     for (size_t done = 0; done < request.frames.size();) {
       const Pass pass = first_pass(index_, request.frames.subspan(done));
       const bool stay = request.more_follow && done + pass.frames.size() == request.frames.size();
-      if (!std::exchange(paused_, false) || !leads_to(pass, request.precision)) begin(*pass.start);
-      precision_ = request.precision;
+      if (!std::exchange(paused_, false) || !leads_to(pass, request.rough)) begin(*pass.start);
+      rough_ = request.rough;
       run(pass, stay, [&](size_t place, const Raster& raster) { show(done + place, raster); });
       done += pass.frames.size();
     }
   }
 
  private:
-  [[nodiscard]] bool leads_to(const Pass& pass, image::Precision precision) const {
-    return precision == precision_ && pass.frames.front() > shown_ && pass.start->packet <= next_;
+  [[nodiscard]] bool leads_to(const Pass& pass, bool rough) const {
+    return rough == rough_ && pass.frames.front() > shown_ && pass.start->packet <= next_;
   }
 
   void begin(const Index::Start& start) {
@@ -115,12 +115,7 @@ class PlanningPlayer final : public Player {
       packet.data = joined;
     }
     ++stage_.effort.decoded_frames;
-    decoder_->send(packet, number, precision_ == image::Precision::kFast && rough(traits));
-  }
-
-  static bool rough(const PacketTraits& traits) {
-    static const int mode = std::getenv("ROUGH") ? std::atoi(std::getenv("ROUGH")) : 0;
-    return mode == 2 || (mode == 1 && traits.essential_bytes == 0);
+    decoder_->send(packet, number, rough_);
   }
 
   // Whether a packet needs some from before this pass. No wanted frame needs such a packet.
@@ -157,7 +152,7 @@ class PlanningPlayer final : public Player {
   std::unique_ptr<Decoder> decoder_;
   std::unique_ptr<Inspector> inspector_;
   const Index::Start* start_ = nullptr;
-  image::Precision precision_ = image::Precision::kExact;
+  bool rough_ = false;
   int32_t next_ = 0;
   int64_t shown_ = -1;
   int64_t wanted_ = 0;

@@ -114,6 +114,9 @@ struct Request {
   std::optional<Imitation> imitation;
   // Leaves the decoder where a later read can go on, at the cost of a few frames more.
   bool more_follow = false;
+  // Lets H.264 and HEVC skip their deblocking filter. The error grows with the distance from the
+  // keyframe, and does not depend on which other frames are read.
+  bool rough = false;
 };
 
 // Decoding has shown that the description or the timeline was wrong. Both are now corrected, so

@@ -41,7 +41,8 @@ inline bool exercise_video(Bytes bytes) try {
     const Size size = opened->description().size;
     const auto precision = static_cast<image::Precision>(below(2));
     size_t taken = 0;
-    opened->read({frames, precision, {}, below(2) == 0}, [&](size_t place, const auto& frame) {
+    const video::Request request{frames, precision, {}, below(2) == 0, below(2) == 0};
+    opened->read(request, [&](size_t place, const auto& frame) {
       if (place != taken++ || frame.size() != size) std::abort();
       const Rect rect{below(size.width), below(size.height), size.width, size.height};
       const Size target{1 + below(20), 1 + below(20)};

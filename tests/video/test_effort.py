@@ -79,7 +79,10 @@ def test_a_file_is_counted_once_until_it_changes(tmp_path):
 
 
 class HeapUse(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped e f used g h".split()]
+    _fields_ = [
+        (name, ctypes.c_size_t)
+        for name in ["a", "b", "c", "d", "mapped", "e", "f", "used", "g", "h"]
+    ]
 
 
 def heap_bytes():

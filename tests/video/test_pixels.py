@@ -11,7 +11,7 @@ from torchvision.transforms import v2
 import feedline as fl
 from feedline import _core
 from playback import assert_frames, read
-from videos import displayed, ffmpeg, make_video
+from videos import H264, displayed, ffmpeg, make_video
 
 LOSSLESS = "-c:v libx264 -preset ultrafast -qp 0"
 
@@ -112,3 +112,16 @@ def test_fast_stays_near_exact(pixel_format, tmp_path, target):
         shrink = v2.Compose([v2.CenterCrop((201, 171)), v2.Resize((side, side))])
         exact, fast = (fl.load_video(path, [0, 1], shrink, each) for each in ("exact", "fast"))
         assert 0 < (exact.float() - fast.float()).abs().mean() < 1.5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [f"{H264} -x264-params open-gop=1", "-c:v libx265 -x265-params log-level=none:keyint=12"],
+)
+def test_fast_frames_are_ffmpegs_without_deblocking_whatever_else_is_read(options, tmp_path):
+    path = make_video(tmp_path / "video.mp4", options)
+    expected = displayed(path, "-skip_loop_filter", "all")
+    assert not np.array_equal(expected, displayed(path))
+    for frames in [*([frame] for frame in range(30)), list(range(0, 30, 4))]:
+        clip = fl.load_video(path, frames, precision="fast")
+        assert np.array_equal(clip.permute(0, 2, 3, 1), expected[frames])

@@ -56,8 +56,8 @@ def load_video(
         transform: A torchvision transform, v1 or v2, or any callable. Random draws come from
             torch's generator in torchvision's order. One that needs Pillow images, as `ToTensor`
             does, gets each frame as one, and draws the same for all.
-        precision: "exact" equals ffmpeg and torchvision bit for bit. "fast" may shrink a frame
-            before it is converted to RGB, which changes pixels a little.
+        precision: "exact" equals ffmpeg and torchvision bit for bit. "fast" skips the codec's
+            deblocking, and may shrink a frame before it is converted to RGB. Both change pixels.
         timestamps: Give `(clip, seconds)`, with each frame's time from the video's first frame.
         start, end: In seconds. Frames are chosen from this part of the video.
         stills_fps: The frame rate of a folder of frames.

@@ -89,7 +89,10 @@ class CodecDecoder final : public Decoder {
     packet_->flags = packet.key ? AV_PKT_FLAG_KEY : 0;
     packet_->pts = tag;
     packet_->dts = AV_NOPTS_VALUE;
-    context_->skip_loop_filter = rough ? AVDISCARD_ALL : AVDISCARD_DEFAULT;
+    // VP8 could skip it too, but drifts twice as far.
+    const bool bears_it =
+        context_->codec_id == AV_CODEC_ID_H264 || context_->codec_id == AV_CODEC_ID_HEVC;
+    context_->skip_loop_filter = rough && bears_it ? AVDISCARD_ALL : AVDISCARD_DEFAULT;
     const Listener listener;
     note(avcodec_send_packet(context_.get(), packet_.get()), listener);
   }
