@@ -74,9 +74,8 @@ struct Raster {
   std::array<Plane, 4> planes;
   Size size;
   PixelFormat format;
-  // FFmpeg's numbers.
+  // FFmpeg's number.
   int matrix = 0;
-  int chroma_location = 0;
   bool full_range = false;
 };
 

@@ -65,7 +65,15 @@ class FrameCounter {
     constexpr int32_t kJoint = 3;
     const std::vector<Listing::Item>& items = listing_.items();
     std::vector<bool> spoilt(items.size());
-    // A recording that starts inside a group of pictures fails until its first keyframe.
+    // A recording that starts inside a group of pictures fails until its first keyframe, and in the
+    // frames that lead that one.
+    const int64_t first_pts = items[order_.front()].pts;
+    const auto later = std::find_if(
+        items.begin() + order_.front() + 1, items.end(), [&](const Listing::Item& item) {
+          return item.entry.key || item.pts == kNoTime || item.pts >= first_pts;
+        });
+    std::fill(faults_.begin() + order_.front() + 1, faults_.begin() + (later - items.begin()),
+              Fault::kNone);
     for (int32_t packet = order_.front(); packet < listing_.size(); ++packet) {
       const auto near = items.begin() + packet;
       const bool joint = faults_[packet] == Fault::kInContainer &&

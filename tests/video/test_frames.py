@@ -101,6 +101,8 @@ def test_each_codec_in_each_container_is_numbered_without_decoding(name, tmp_pat
     ],
 )
 def test_other_streams(name, options, tmp_path):
+    if options.startswith("-c:v lib") and options.split()[1].encode() not in ffmpeg("-encoders"):
+        pytest.skip("this build of ffmpeg lacks the encoder")
     video = assert_random_access(make_video(tmp_path / name, options))
     assert video.duration_s == pytest.approx(1, abs=0.04)
 
@@ -108,9 +110,10 @@ def test_other_streams(name, options, tmp_path):
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_frames_that_are_only_referred_to_have_no_number(codec, tmp_path):
     options = f"-c:v {codec} -b:v 40k -auto-alt-ref 1 -lag-in-frames 16 -passlogfile {tmp_path}/log"
+    source = make_video(tmp_path / "source.mp4", frames=40)
     for number in (1, 2):
-        path = make_video(tmp_path / "video.webm", f"{options} -pass {number}", frames=40)
-    assert_random_access(path)
+        ffmpeg("-i", source, *options.split(), "-pass", number, tmp_path / "video.webm")
+    assert_random_access(tmp_path / "video.webm")
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "gif"])

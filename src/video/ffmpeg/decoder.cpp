@@ -33,7 +33,6 @@ Raster raster_of(const AVFrame& frame) {
                  planes == 3 && (format.flags & AV_PIX_FMT_FLAG_RGB) == 0 && !swapped,
                  format.comp[0].depth, format.log2_chroma_w, format.log2_chroma_h},
       .matrix = frame.colorspace == AVCOL_SPC_RGB ? AVCOL_SPC_UNSPECIFIED : frame.colorspace,
-      .chroma_location = frame.chroma_location,
       .full_range = frame.color_range == AVCOL_RANGE_UNSPECIFIED
                         ? named_full || format.nb_components < 3
                         : frame.color_range == AVCOL_RANGE_JPEG};

@@ -12,7 +12,6 @@ struct Setting {
   Size out;
   int format = 0;
   int matrix = 0;
-  int chroma_location = 0;
   bool full_range = false;
   int flags = 0;
 
@@ -24,7 +23,8 @@ int flags_for(Scaling scaling) {
   return scaling == Scaling::kBilinear ? SWS_BILINEAR : SWS_BICUBIC;
 }
 
-// Both branches set swscale up as the scale filter of their release does.
+// Both branches set swscale up as the scale filter of their release does. It ignores where a
+// stream says that chroma lies.
 #if LIBSWSCALE_VERSION_MAJOR >= 9
 
 Owned<SwsContext> context_for(const Setting& setting) {
@@ -45,7 +45,6 @@ int scale(SwsContext* context, const Raster& in, const PixelView& out) {
   from->format = in.format.id;
   from->colorspace = static_cast<AVColorSpace>(in.matrix);
   from->color_range = in.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
-  from->chroma_location = static_cast<AVChromaLocation>(in.chroma_location);
   const Owned<AVFrame> to = owned(av_frame_alloc());
   to->data[0] = out.data;
   to->linesize[0] = static_cast<int>(out.y_stride);
@@ -56,21 +55,6 @@ int scale(SwsContext* context, const Raster& in, const PixelView& out) {
 }
 
 #else
-
-// Where chroma lies, which swscale is told from FFmpeg 7.1 on.
-void place_chroma([[maybe_unused]] SwsContext* context, [[maybe_unused]] const Setting& setting) {
-#if LIBSWSCALE_VERSION_INT >= AV_VERSION_INT(8, 3, 100)
-  const auto location = static_cast<AVChromaLocation>(setting.chroma_location);
-  int x = 0;
-  int y = 0;
-  if (av_chroma_location_enum_to_pos(&x, &y, location) < 0) return;
-  const AVPixFmtDescriptor& format =
-      *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(setting.format));
-  const auto scaled = [](int at, int shift) { return shift == 0 ? -513 : at * ((1 << shift) - 1); };
-  av_opt_set_int(context, "src_h_chr_pos", scaled(x, format.log2_chroma_w), 0);
-  av_opt_set_int(context, "src_v_chr_pos", scaled(y, format.log2_chroma_h), 0);
-#endif
-}
 
 Owned<SwsContext> context_for(const Setting& setting) {
   Owned<SwsContext> context = owned(sws_alloc_context());
@@ -85,7 +69,6 @@ Owned<SwsContext> context_for(const Setting& setting) {
   set("dsth", setting.out.height);
   set("dst_format", AV_PIX_FMT_RGB24);
   set("sws_flags", setting.flags);
-  place_chroma(context.get(), setting);
   if (sws_init_context(context.get(), nullptr, nullptr) < 0) return nullptr;
   const int* const table = sws_getCoefficients(setting.matrix);
   sws_setColorspaceDetails(context.get(), table, setting.full_range ? 1 : 0, table, 0, 0, 1 << 16,
@@ -112,8 +95,8 @@ class SoftwareScaler final : public Scaler {
  public:
   void to_rgb(const Raster& in, Scaling scaling, const PixelView& out) override {
     const Listener listener;
-    SwsContext* const context = find({in.size, out.size(), in.format.id, in.matrix,
-                                      in.chroma_location, in.full_range, flags_for(scaling)});
+    SwsContext* const context =
+        find({in.size, out.size(), in.format.id, in.matrix, in.full_range, flags_for(scaling)});
     const int status = context == nullptr ? AVERROR(EINVAL) : scale(context, in, out);
     if (status < 0) {
       throw BadData(std::string("FFmpeg cannot turn its ") + in.format.name + " into RGB (" +
