@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,7 @@ def main() -> None:
     parser.add_argument("workers", type=int)
     parser.add_argument("cores", type=int, nargs="*", help="to which it is held")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "This DataLoader will create")
     if options.cores:
         os.sched_setaffinity(0, options.cores)
     torch.set_num_threads(1)

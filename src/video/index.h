@@ -18,10 +18,10 @@ struct Index {
     int64_t position = -1;
     int32_t bytes = 0;
     // Negative if it is not displayed.
-    int32_t frame = -1;
-    bool key = false;
+    int32_t frame : 30 = -1;
+    bool key : 1 = false;
     // It follows a start and is displayed before it, so it may need the packets before that start.
-    bool leading = false;
+    bool leading : 1 = false;
   };
   struct Start {
     int32_t packet = 0;

@@ -40,7 +40,7 @@ std::shared_ptr<const Index> remembered_index(const std::string& identity) {
 }
 
 void remember_index(const std::string& identity, std::shared_ptr<const Index> index) {
-  constexpr size_t kMostBytes = size_t{32} << 20;
+  constexpr size_t kMostBytes = size_t{64} << 20;
   const size_t bytes = index->memory_bytes();
   if (identity.empty() || bytes > kMostBytes) return;
   const std::unique_lock lock(index_cache->mutex, std::try_to_lock);

@@ -11,7 +11,7 @@ namespace {
 
 // Sums of these stay far from overflow.
 constexpr int64_t kLargestTicks = int64_t{1} << 56;
-constexpr int64_t kLongestStep = int64_t{1} << 32;
+constexpr int64_t kLongestStep = UINT32_MAX;
 
 int64_t plausible(int64_t ticks) {
   return ticks > -kLargestTicks && ticks < kLargestTicks ? ticks : kNoTime;
@@ -57,8 +57,10 @@ Listing::Item& Listing::add(const Packet& packet) {
   const Index::Entry entry{.position = packet.position,
                            .bytes = static_cast<int32_t>(packet.data.size()),
                            .key = packet.key};
-  items_.push_back({entry, plausible(packet.pts), plausible(packet.dts),
-                    std::clamp<int64_t>(packet.duration, 0, kLongestStep), packet.discarded});
+  const auto duration =
+      static_cast<uint32_t>(std::clamp<int64_t>(packet.duration, 0, kLongestStep));
+  items_.push_back(
+      {entry, plausible(packet.pts), plausible(packet.dts), duration, packet.discarded});
   return items_.back();
 }
 
@@ -99,6 +101,7 @@ Index Listing::index(Numbering numbering, const std::vector<int32_t>& order,
   index.pixel_format = stream.pixel_format;
   index.delay = reordering_depth(order);
   index.packets.reserve(items_.size());
+  index.packet_of.reserve(order.size());
   for (const Item& item : items_) index.packets.push_back(item.entry);
   index.starts.push_back({});
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "video/backend.h"
@@ -15,15 +16,18 @@ class Listing {
     Index::Entry entry;
     int64_t pts = kNoTime;
     int64_t dts = kNoTime;
-    int64_t duration = 0;
+    uint32_t duration = 0;
     bool discarded = false;
     // Decoding can begin here.
     bool start = false;
   };
 
+  // A vector would need twice the memory as it grows.
+  using Items = std::deque<Item>;
+
   // Throws TooLarge past kMostPackets.
   Item& add(const Packet& packet);
-  [[nodiscard]] std::vector<Item>& items() { return items_; }
+  [[nodiscard]] Items& items() { return items_; }
   [[nodiscard]] int32_t size() const { return static_cast<int32_t>(items_.size()); }
 
   // `order` has the packet of each decoded frame, discarded or not, in the order of display. Fills
@@ -34,7 +38,7 @@ class Listing {
  private:
   [[nodiscard]] Timeline timeline(const std::vector<int32_t>& shown, const Stream& stream) const;
 
-  std::vector<Item> items_;
+  Items items_;
 };
 
 }  // namespace feedline::video

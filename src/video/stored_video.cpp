@@ -103,7 +103,8 @@ class StoredVideo final : public Video {
                     .numbering = index->numbering,
                     .hides_frames = index->hides_frames,
                     .orderly = index->orderly,
-                    .open_groups = std::ranges::any_of(index->packets, &Index::Entry::leading),
+                    .open_groups = std::ranges::any_of(
+                        index->packets, [](const Index::Entry& entry) { return entry.leading; }),
                     .claims = stream.claims};
     index_ = std::move(index);
     const bool counted = index_->numbering == Numbering::kDecoded;

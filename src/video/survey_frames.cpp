@@ -63,7 +63,7 @@ class FrameCounter {
     // Joined transport streams have a break in their counters, which is blamed on the last packets
     // of the first. Nothing is lost there.
     constexpr int32_t kJoint = 3;
-    const std::vector<Listing::Item>& items = listing_.items();
+    const Listing::Items& items = listing_.items();
     std::vector<bool> spoilt(items.size());
     // A recording that starts inside a group of pictures fails until its first keyframe, and in the
     // frames that lead that one.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "video/inspector.h"
@@ -31,7 +32,7 @@ Turn turn_of(Ordering ordering, int32_t packet, const PacketTraits& traits, cons
 }
 
 // Whether the container's times, if they tell an order of their own, tell this one.
-bool times_agree(const std::vector<Listing::Item>& items, const std::vector<Turn>& turns,
+bool times_agree(const Listing::Items& items, const std::deque<Turn>& turns,
                  const std::vector<int32_t>& order) {
   if (std::ranges::is_sorted(items, {}, &Listing::Item::pts)) return true;
   return std::ranges::adjacent_find(order, [&](int32_t one, int32_t next) {
@@ -53,7 +54,7 @@ std::optional<Index> survey_packets(Demuxer& demuxer) {
 
   Listing listing;
   Headers first;
-  std::vector<Turn> turns;
+  std::deque<Turn> turns;
   std::vector<int32_t> order;
   std::vector<Index::Preamble> preambles;
   size_t preamble_bytes = 0;

@@ -56,7 +56,7 @@ std::optional<Index> survey_table(Demuxer& demuxer, const io::Object& stored,
       return std::nullopt;
     }
   }
-  const std::vector<Listing::Item>& items = listing.items();
+  const Listing::Items& items = listing.items();
   // A table that lists no keyframes calls every packet one.
   if (std::ranges::all_of(items, &Listing::Item::start) && !inspector->intra_only()) {
     return std::nullopt;
