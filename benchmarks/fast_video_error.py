@@ -10,7 +10,10 @@ from torchvision.transforms import v2
 import feedline as fl
 from fast_error import compare
 
-SAMPLERS = {"window": fl.Window(16, 4), "spread": fl.Uniform(8, random=True)}
+SAMPLERS: dict[str, fl.Window | fl.Uniform] = {
+    "window": fl.Window(16, 4),
+    "spread": fl.Uniform(8, random=True),
+}
 
 
 def main() -> None:

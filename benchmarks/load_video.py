@@ -1,6 +1,6 @@
 """fl.load_video on one thread, beside torchcodec, decord, PyAV and the bare codec.
 
-Every side gets the same frames and the same crop, and opens the file afresh for each clip. The sides
+Every side gets the same frames and the same crop, and opens the file afresh for each clip. They
 take turns on each clip, in a random order, so that a change in the machine's speed falls on all.
 """
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import decord
 import torch
-from torchcodec.decoders import VideoDecoder  # type: ignore[attr-defined]
+from torchcodec.decoders import VideoDecoder
 from torchvision.transforms import v2
 
 TRANSFORM = v2.Compose(

@@ -1,4 +1,4 @@
-"""fl.Loader's clips beside DataLoader's with torchcodec, and many threads that do little but open."""
+"""fl.Loader's clips beside DataLoader's with torchcodec, and many threads that mostly open."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Memory over 10,000 openings, and against a video's length. The ffmpeg program makes the videos."""
+"""Memory over 10,000 openings, and against a video's length. It needs the ffmpeg program."""
 
 import argparse
 import concurrent.futures

@@ -113,7 +113,7 @@ bool check_transport_stream(Outline& file) {
       while (at < head.size() && head[at] == 0x47) at += size;
       if (at < head.size()) continue;
       const uint64_t last = first + ((file.size() - first - 1) / size * size);
-      if (file.text(last, 1) == "\x47") std::ignore = file.promised(last, 188);
+      if (file.big_endian(last, 1) == 0x47) std::ignore = file.promised(last, 188);
       return true;
     }
   }

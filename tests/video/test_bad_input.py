@@ -143,7 +143,7 @@ def test_a_file_that_shrinks_while_it_is_open(good, tmp_path):
     path.write_bytes(good.read_bytes())
     video = _core.open_video_file(path)
     os.truncate(path, 100)
-    with pytest.raises(_core.StorageError, match="video.mp4"):
+    with pytest.raises(_core.StorageError, match=r"video\.mp4"):
         video.read([20])
 
 

@@ -104,7 +104,8 @@ def test_a_slant_is_refused(tmp_path):
 @pytest.mark.parametrize("pixel_format", ["yuv420p", "yuvj420p", "yuv444p", "yuv420p10le"])
 def test_fast_stays_near_exact(pixel_format, tmp_path, target):
     path = tmp_path / "video.mp4"
-    scene = "-f lavfi -i gradients=s=256x192:n=4:x0=9:y0=9:x1=240:y1=170:c0=red:c1=white:c2=blue:c3=black"
+    colours = "n=4:c0=red:c1=white:c2=blue:c3=black"
+    scene = f"-f lavfi -i gradients=s=256x192:x0=9:y0=9:x1=240:y1=170:{colours}"
     ffmpeg(*f"{scene} -frames:v 2 -pix_fmt {pixel_format} {LOSSLESS}".split(), path)
     video = _core.open_video_file(with_matrix(path, *TURNS[0]))
     assert np.abs(read(video, [1], fast=True).astype(int) - read(video, [1])).mean() < 1.5
