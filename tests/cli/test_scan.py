@@ -7,7 +7,7 @@ import tarfile
 from collections import Counter
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 import pictures
 from feedline import _core
@@ -134,6 +134,27 @@ def test_each_source(scan, data, probes, tmp_path, form):
         )
         assert cause in found["cause"]
         assert found["remedy"]
+
+
+def test_images_that_exif_would_turn_are_counted(scan, tmp_path, capsys):
+    picture = pictures.textured(40, 30, seed=0)
+    for orientation in range(10):
+        (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+        for extension in ("jpg", "png", "webp", "tiff") if orientation == 6 else ("jpg",):
+            picture.save(tmp_path / f"{orientation}.{extension}", exif=exif)
+    picture.save(tmp_path / "xmp.jpg", xmp=b'<x tiff:Orientation="8"/>')
+    picture.save(tmp_path / "damaged.png", exif=b"Exif\0\0neither MM nor II")
+    turned = Counter()
+    for path in set(tmp_path.iterdir()) - {tmp_path / "damaged.png"}:
+        image = Image.open(path)
+        if image.tobytes() != ImageOps.exif_transpose(image).tobytes():
+            turned[str(image.getexif()[ExifTags.Base.Orientation])] += 1
+    result = scan(tmp_path)
+    assert (result["images"]["exif_orientations"], result["broken"]) == (turned, [])
+    main(["scan", str(tmp_path)])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert f"{turned.total()} images will load sideways ({turned['6'] + turned['8']})," in printed
+    assert "exif=True" in printed
 
 
 def test_frames_decoded_follow_the_keyframes(scan, data):

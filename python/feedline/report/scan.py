@@ -1,5 +1,7 @@
 """The result of `feedline scan`, for a terminal."""
 
+from collections import Counter
+
 from rich.console import Console
 
 from feedline.report import video
@@ -21,6 +23,12 @@ _KINDS = {
 }
 _PARTS = {"folder": "class folder", "webdataset": "shard", "parquet": "file"}
 _NUMBERING = {"index": "the index", "packets": "reading every packet", "decoded": "decoding"}
+_ORIENTATIONS = {
+    **dict.fromkeys("24", "mirrored"),
+    "3": "upside down",
+    **dict.fromkeys("57", "sideways and mirrored"),
+    **dict.fromkeys("68", "sideways"),
+}
 
 
 def _sizes(scan: Scan, each: Distribution | None, total_bytes: int) -> Rows:
@@ -36,6 +44,21 @@ def _images(scan: Scan, images: Images) -> Rows:
     yield "Width", video.spread(images.width, "{:,.0f}".format)
     yield "Height", video.spread(images.height, "{:,.0f}".format)
     yield from _sizes(scan, images.size_bytes, images.total_bytes)
+    yield "EXIF orientation", _orientations(images.exif_orientations)
+
+
+def _orientations(counts: dict[str, int]) -> str:
+    if not counts:
+        return "none is stored turned or mirrored"
+    looks: Counter[str] = Counter()
+    for orientation, number in counts.items():
+        looks[_ORIENTATIONS[orientation]] += number
+    return (
+        f"{count(sum(counts.values()), 'image')} will load {video.shares(looks)}. "
+        "Viewers turn such images "
+        "upright, and Pillow and Feedline do not. To do so, pass exif=True to fl.Image or "
+        "fl.load_image, or call PIL.ImageOps.exif_transpose."
+    )
 
 
 def _videos(scan: Scan, videos: Videos) -> Rows:

@@ -1,9 +1,10 @@
 """Examines one file. Its content decides whether it is an image or a video."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from feedline import _core
 from feedline.errors import DecodeError
@@ -29,6 +30,8 @@ class ImageFile:
     mode: str
     size: tuple[int, int]
     size_bytes: int
+    # EXIF's, from 1 to 8.
+    orientation: int
 
 
 @dataclass(frozen=True)
@@ -51,19 +54,28 @@ def extension_of(name: str) -> str:
     return os.path.splitext(name)[1][1:].lower()
 
 
+def _orientation(content: bytes, image: Image.Image) -> int:
+    """Pillow has turned a TIFF by now, and has dropped its tag."""
+    # Damaged EXIF data does not keep the pixels from loading.
+    with contextlib.suppress(Exception):
+        found = _core.read_orientation(content) or image.getexif().get(ExifTags.Base.Orientation)
+        return int(found) if found in range(2, 9) else 1
+    return 1
+
+
 class _ScannedImage(Encoded):
     __slots__ = ()
 
-    def describe(self, size_bytes: int) -> ImageFile | None:
+    def describe(self, content: bytes) -> ImageFile | None:
         """None for an animated GIF, which is a video."""
         with self._opened() as image:
             if image.format == "GIF" and getattr(image, "is_animated", False):
                 return None
-            found = ImageFile(image.format or "", image.mode, image.size, size_bytes)
+            header = image.format or "", image.mode, image.size
             # The engine accepts only a file whose structure is whole. Pillow judges any other.
             if self.open_natively() is None:
                 image.load()
-        return found
+            return ImageFile(*header, len(content), _orientation(content, image))
 
     def _undecodable(self, cause_and_remedy: str) -> DecodeError:
         return DecodeError(cause_and_remedy)
@@ -82,7 +94,8 @@ def _as_image(file: _core.MediaFile, size_bytes: int, key: int) -> Verdict:
     # The default of feedline.load_image, at which Pillow refuses too.
     most_pixels = 2 * (Image.MAX_IMAGE_PIXELS or 2**40)
     try:
-        image = _ScannedImage(file.content(), most_pixels).describe(size_bytes)
+        content = file.content()
+        image = _ScannedImage(content, most_pixels).describe(content)
     except (DecodeError, _core.BadData) as error:
         return Broken.of(file.name, str(error))
     return image or _as_video(file, size_bytes, key)

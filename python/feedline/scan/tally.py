@@ -20,6 +20,8 @@ class Images:
     formats: dict[str, int]
     modes: dict[str, int]
     resolutions: dict[str, int]
+    # Of the images that are stored turned or mirrored: "2" to "8".
+    exif_orientations: dict[str, int]
     width: Distribution | None
     height: Distribution | None
     size_bytes: Distribution | None
@@ -50,6 +52,7 @@ class ImageTally:
         self._formats: Counter[str] = Counter()
         self._modes: Counter[str] = Counter()
         self._resolutions: Counter[str] = Counter()
+        self._orientations: Counter[str] = Counter()
         self._width, self._height, self._bytes = (_core.Histogram() for _ in range(3))
 
     def __len__(self) -> int:
@@ -60,6 +63,8 @@ class ImageTally:
         count_kind(self._formats, image.format)
         count_kind(self._modes, image.mode)
         count_kind(self._resolutions, f"{width}x{height}")
+        if image.orientation != 1:
+            self._orientations[str(image.orientation)] += 1
         self._width.add(width, 1)
         self._height.add(height, 1)
         self._bytes.add(image.size_bytes, 1)
@@ -72,6 +77,7 @@ class ImageTally:
             formats=commonest(self._formats),
             modes=commonest(self._modes),
             resolutions=commonest(self._resolutions),
+            exif_orientations=commonest(self._orientations),
             width=Distribution.of(self._width),
             height=Distribution.of(self._height),
             size_bytes=Distribution.of(self._bytes),
