@@ -178,6 +178,13 @@ def test_frames_decoded_follow_the_keyframes(scan, data):
     assert long["Uniform(8)", "opencv", True, 8] == 1 + 18 + 35 + 52 + 29 + 46 + 23 + 40
 
 
+def test_each_recipe_pays_for_an_opening_that_decodes(scan, tmp_path):
+    videos = scan(make_video(tmp_path / "a.mpg", "-c:v mpeg2video -g 1", frames=70))["videos"]
+    assert videos["numbering"] == {"decoded": 1}
+    for recipe in videos["recipes"]:
+        assert recipe["decoding"][0]["frames_decoded"] >= 70 + recipe["decoding"][0]["frames_used"]
+
+
 def test_content_decides_the_kind(scan, data, tmp_path):
     shutil.copy(data / "videos" / "long.mp4", tmp_path / "video.jpg")
     shutil.copy(data / "images" / "a.jpg", tmp_path / "image.mp4")
