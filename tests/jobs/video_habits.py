@@ -148,6 +148,14 @@ def after_losing_the_file(path):
     return [*results, first.next(), third.next(), second.get_frames_in_range(3, 3), second[7]]
 
 
+def metadata_of_downloads(_):
+    """Each is written over the one before."""
+    facts = []
+    for name in ("h264.mp4", "deep.mp4", "hevc.mp4"):
+        facts.append(VideoDecoder(shutil.copy(f"videos/{name}", "download.mp4")).metadata)
+    return facts
+
+
 def through_the_bridge(path):
     with decord.bridge.use_torch():
         video = reader(path)
@@ -162,15 +170,21 @@ def results_own_their_memory(path):
 
 
 def subclasses(path):
+    lengths_asked = []
+
     class Reader(VideoReader):
         def next(self):
             return super().next().asnumpy()[0]
+
+        def __len__(self):
+            return lengths_asked.append(self) or 1
 
     class Decoder(VideoDecoder):
         def __init__(self, name):
             super().__init__(name, dimension_order="NHWC")
 
-    return [Reader(str(path), num_threads=1)[3], Decoder(path)[3], sorted(vars(Decoder(path)))]
+    frames = Reader(str(path), num_threads=1)[3], Decoder(path)[3]
+    return [*frames, sorted(vars(Decoder(path))), len(lengths_asked)]
 
 
 def uses_of_metadata(path):
@@ -262,6 +276,7 @@ def first_frames(path):
 HABITS = [
     *(after_losing_the_file, through_the_bridge, results_own_their_memory, subclasses),
     *(uses_of_metadata, sampled, mistakes, rarer_calls, in_threads, with_few_descriptors),
+    metadata_of_downloads,
 ]
 
 

@@ -5,11 +5,14 @@ types, their checks of arguments and the profiler's timing of their methods all 
 """
 
 import importlib
+import time
 from typing import Any
 
 from feedline.hooks.imports import when_imported
 from feedline.hooks.job import Job
 
+# This package is imported as the process starts.
+STARTED_NS = time.time_ns()
 # By the module whose import sets it off: the module here that stands in.
 _LIBRARIES = {"decord.video_reader": "decord", "torchcodec.decoders._video_decoder": "torchcodec"}
 

@@ -8,6 +8,7 @@ import stat
 import weakref
 
 from feedline import _core
+from feedline.accelerate.video import STARTED_NS
 
 # FFmpeg takes such a name for a protocol's address.
 _ADDRESS = re.compile(r"[A-Za-z0-9+.-]*:|subfile,")
@@ -39,6 +40,8 @@ class StoredFile:
         self._status = os.fstat(self._descriptor)
         if not stat.S_ISREG(self._status.st_mode):
             raise HandOver("the source is not a regular file")
+        # A job that has written the file may write its next video over it.
+        self.lasts = self._status.st_ctime_ns < STARTED_NS
 
     def source(self) -> str:
         with contextlib.suppress(OSError):
@@ -51,6 +54,8 @@ class StoredFile:
 
 
 class StoredBytes:
+    lasts = True
+
     def __init__(self, content: bytes) -> None:
         self._content = content
 

@@ -161,7 +161,7 @@ def install(module: Any, referee: Referee) -> None:
             return reopen()[2]
 
         fields = known_fields(reading.description, times, exact)
-        if fields is None or len(unfinished) >= _MOST_UNFINISHED:
+        if fields is None or not stored.lasts or len(unfinished) >= _MOST_UNFINISHED:
             try:
                 metadata = reopen()[2]
             except (RuntimeError, ValueError):

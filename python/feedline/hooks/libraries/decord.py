@@ -9,10 +9,15 @@ from feedline.hooks.patch import time_reader
 _NAME = "decord"
 
 
+def _length(reader: Any) -> int:
+    # `len` could run the code of a subclass.
+    return int(reader._num_frame)
+
+
 def _opened(_: Any, served: bool, reader: Any, uri: Any, *_more: Any, **_named: Any) -> int:
     samples.saw_file(uri)
     trails.start(_NAME, reader, uri, served)
-    return _core.pack_size(0, 0, len(reader))
+    return _core.pack_size(0, 0, _length(reader))
 
 
 def _frames(frames: Any) -> int:
@@ -25,7 +30,7 @@ def _frames(frames: Any) -> int:
 
 def _batch(frames: Any, served: bool, reader: Any, indices: Any) -> int:
     if trail := trails.of(reader, served):
-        trail.read(list(dict.fromkeys(int(index) % len(reader) for index in indices)))
+        trail.read(list(dict.fromkeys(int(index) % _length(reader) for index in indices)))
     return _frames(frames)
 
 
@@ -48,7 +53,7 @@ def _sought(_: Any, _served: bool, reader: Any, pos: Any) -> None:
 
 def _skipped(_: Any, _served: bool, reader: Any, num: Any = 1) -> None:
     if trail := trails.of(reader):
-        trail.seek(min(int(trail.last) + 1 + int(num), len(reader)))
+        trail.seek(min(int(trail.last) + 1 + int(num), _length(reader)))
 
 
 def install(decord: Any) -> None:

@@ -24,6 +24,11 @@ def _opened(_: Any, served: bool, decoder: Any, source: Any, *_more: Any, **_nam
     return _core.pack_size(video.width or 0, video.height or 0, video.num_frames or 0)
 
 
+def _length(decoder: Any) -> int:
+    # `len` could run the code of a subclass.
+    return int(decoder._num_frames)
+
+
 def _frames(result: Any) -> int:
     shape = result.data.shape
     return int(shape[0]) if len(shape) == 4 else 1
@@ -31,7 +36,7 @@ def _frames(result: Any) -> int:
 
 def _at(result: Any, served: bool, decoder: Any, indices: Any) -> int:
     if trail := trails.of(decoder, served):
-        trail.read(sorted({int(index) % len(decoder) for index in indices}))
+        trail.read(sorted({int(index) % _length(decoder) for index in indices}))
     return _frames(result)
 
 
@@ -40,7 +45,7 @@ def _one(result: Any, served: bool, decoder: Any, index: Any) -> int:
 
 
 def _item(result: Any, served: bool, decoder: Any, key: Any) -> int:
-    indices = range(len(decoder))[key] if isinstance(key, slice) else [key]
+    indices = range(_length(decoder))[key] if isinstance(key, slice) else [key]
     return _at(result, served, decoder, indices)
 
 
