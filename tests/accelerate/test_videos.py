@@ -64,7 +64,7 @@ def accelerated(folder):
     """Under the profiler too, whose wrappers lie round the stand-ins."""
     command = job("video_habits", *CLIPS)
     summary, done = profile(folder / "run", "--set=accelerate=exact", command=command, cwd=folder)
-    return json.loads(done.stdout), summary["acceleration"]
+    return json.loads(done.stdout), summary
 
 
 @pytest.mark.parametrize("name", [*ENCODED, *COPIED, "truncated.mp4"])
@@ -81,11 +81,17 @@ def test_habits_are_undisturbed_and_the_shared_clips_are_native(plain, accelerat
 
 
 def test_the_summary_counts_videos_and_gives_reasons(accelerated):
-    account = accelerated[1]
+    account = accelerated[1]["acceleration"]
     assert min(account["native_videos"], account["library_videos"]) > 30
     assert {each["kind"] for each in account["fallbacks"]} == {"video", "video_call"}
     files = [each for each in account["fallbacks"] if "on a file that" in each["reason"]]
     assert {Path(each["site"].partition(":")[0]).name for each in files} == {"video_habits.py"}
+
+
+def test_the_profile_describes_a_native_reader_that_was_opened_before_the_steps(accelerated):
+    video = accelerated[1]["metrics"]["video"]
+    assert video["stored"]["codecs"] == {"h264": 1}
+    assert [each["reader"] for each in video["decoding"]] == ["feedline"]
 
 
 PRELUDE = """\

@@ -126,6 +126,12 @@ def test_a_video_out_of_reach_is_unknown_with_the_reason(report, loader, reason)
         assert reason in summary["not_measured"][f"metrics.video.{key}"]
 
 
+def test_a_video_is_not_taken_for_the_one_that_was_written_over_it(report):
+    video = report("Overwritten")["metrics"]["video"]
+    assert (video["openings"], video["stored"]["described"]) == (3, 1)
+    assert "overwritten" in video["gaps"][0]
+
+
 @pytest.mark.parametrize("content", [None, "{", '{"format": 1, "videos": {"a": {"frames": 0}}}'])
 def test_a_run_opens_without_its_descriptions(report, folder, tmp_path, content):
     copy = shutil.copytree(folder / "run", tmp_path / "copy")

@@ -267,6 +267,12 @@ def with_few_descriptors(path):
     return [facts[0], facts[-1], readers[0][3], readers[-1][3]]
 
 
+def in_a_loader(path):
+    """Its reader is opened beforehand."""
+    video = reader(path)
+    return list(torch.utils.data.DataLoader(range(30), collate_fn=video.get_batch))
+
+
 def first_frames(path):
     before = handed_over()
     frames = reader(path).get_batch([1, 0]), VideoDecoder(path).get_frames_at([1, 0])
@@ -285,9 +291,11 @@ def main():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     torch.set_num_threads(1)
     random.seed(0), np.random.seed(0), torch.manual_seed(0)
-    files = {path.name: every_call(path) for path in sorted(Path("videos").iterdir())}
     path = Path("videos/h264.mp4")
-    report = {habit.__name__: seen(habit(path)) for habit in HABITS}
+    # The profiler follows a process's first openings.
+    report = {"loader": seen(in_a_loader(path))}
+    files = {path.name: every_call(path) for path in sorted(Path("videos").iterdir())}
+    report |= {habit.__name__: seen(habit(path)) for habit in HABITS}
     report["moves"] = [random_moves(path, seed) for seed in range(30)]
     report["children"] = [in_children(path, start) for start in ("fork", "spawn")]
     report["clips"] = [seen(first_frames(path)) for path in sys.argv[1:]]

@@ -116,6 +116,13 @@ class Gone(Clips):
         copy.unlink()
 
 
+class Overwritten(Clips):
+    def read(self, path):
+        copy = Path(sys.argv[1]).with_name("download.mp4")
+        copy.write_bytes(Path(path).read_bytes())
+        VideoDecoder(copy)[0]
+
+
 def first_frame(clip):
     return clip[0]
 

@@ -24,16 +24,31 @@ _MOST_FILES, _MOST_COPIES = 512, 24
 _LEAST_FREE_BYTES = 1 << 30
 
 
+def _link_name(path: str) -> str:
+    """It changes with the content, since a job may write all its videos to one path in turn."""
+    target, status = os.path.realpath(path), os.stat(path)
+    version = ascii((target, status.st_size, status.st_mtime_ns))
+    return f"{_core.digest(version.encode()):016x}"
+
+
+def is_intact(specimen: str) -> bool:
+    """Takes its path. Whether it still holds the video that the job opened."""
+    name = os.path.basename(specimen)
+    try:
+        return name.startswith(_COPY) or name == _link_name(specimen)
+    except OSError:
+        return False
+
+
 def _link(folder: str, path: str) -> str | None:
     if not os.path.isfile(path):
         return OUT_OF_REACH
-    target = os.path.realpath(path)
-    name, present = f"{_core.digest(os.fsencode(target)):016x}", os.listdir(folder)
+    name, present = _link_name(path), os.listdir(folder)
     if name not in present:
         if len(present) >= _MOST_FILES:
             return None
         with contextlib.suppress(FileExistsError):
-            os.symlink(target, os.path.join(folder, name))
+            os.symlink(os.path.realpath(path), os.path.join(folder, name))
     return name
 
 

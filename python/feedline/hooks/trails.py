@@ -11,8 +11,9 @@ from typing import Any
 
 from feedline.hooks import notes, specimens
 
-# A process follows its first openings, and then one now and then.
-_FIRST, _EVERY, _MOST_OPENINGS = 16, 16, 256
+# A process follows its first openings, and then one now and then. A prime step meets each of
+# the videos that a sample opens in turn.
+_FIRST, _EVERY, _MOST_OPENINGS = 16, 17, 256
 _MOST_NOTES = 4096
 # So many fit in a note.
 _FRAMES_A_NOTE = 64
@@ -30,9 +31,9 @@ class Trail:
         self.served = served
 
     def _note(self, call: str, *frames: float) -> None:
-        if not self.served:
-            self.notes += 1
-            notes.note("video call", json.dumps([*self._opening, call, *frames]), lasting=True)
+        self.notes += 1
+        what = ["served"] if self.served else [call, *frames]
+        notes.note("video call", json.dumps([*self._opening, *what]), lasting=True)
 
     def read(self, frames: Sequence[float]) -> None:
         """Takes distinct frames, in the order in which the library decodes them."""

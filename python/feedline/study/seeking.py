@@ -8,6 +8,8 @@ from feedline.study.specimens import Specimen
 
 # OpenCV always seeks, and aims so many frames before the one that is wanted.
 _OPENCV_MARGIN = 16
+# The engine counts the frames of a call that it has served.
+_FLAT_PRICES = {"grab": (1, 0), "retrieve": (0, 1), "served": (0, 0)}
 
 
 def _keyframe_for(frame: int, keyframes: Sequence[int]) -> int:
@@ -40,8 +42,8 @@ def _number(frame: float, video: Specimen) -> int:
 
 def price(library: str, call: str, frames: Sequence[float], video: Specimen) -> tuple[int, int]:
     """The frames decoded and the frames used, for a note of `hooks/trails.py`."""
-    if call in ("grab", "retrieve"):
-        return (1, 0) if call == "grab" else (0, 1)
+    if call in _FLAT_PRICES:
+        return _FLAT_PRICES[call]
     last, *wanted = (_number(frame, video) for frame in frames)
     wanted = list(dict.fromkeys(wanted))
     used = len(wanted) if call == "read" else 0

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from feedline import _core
-from feedline.hooks.specimens import PARTIAL
+from feedline.hooks.specimens import PARTIAL, is_intact
 from feedline.study.run_folder import FORMAT, read_versioned, write_json
 
 _MOST_S = 10
@@ -65,7 +65,8 @@ def describe(folder: str, into: Path) -> None:
         for name in names:
             try:
                 with contextlib.suppress(_core.BadData, _core.StorageError, _core.TooLarge):
-                    videos[name] = _describe(os.path.join(folder, name))
+                    if is_intact(path := os.path.join(folder, name)):
+                        videos[name] = _describe(path)
             except _core.Unavailable as error:
                 unavailable.append(str(error))
             if unavailable or late.is_set():

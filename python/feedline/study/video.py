@@ -83,8 +83,8 @@ def _gap(name: str, specimens: Sequence[Specimens]) -> str:
     if unavailable := next((each.unavailable for each in specimens if each.unavailable), None):
         return f"Videos cannot be described: {unavailable}."
     return (
-        "Some videos could not be opened after the run: they were gone, unreadable or too slow, or "
-        "the temporary folder had no room. Run `feedline scan` on the data."
+        "Some videos could not be opened after the run: they were gone, overwritten, unreadable "
+        "or too slow, or the temporary folder had no room. Run `feedline scan` on the data."
     )
 
 
@@ -127,8 +127,10 @@ def describe(work: _core.Work, specimens: Sequence[Specimens]) -> Video | None:
         return None
     videos = {name: video for node in specimens for name, video in node.videos.items()}
     census, calls, gaps = _engines_census(work), list(_calls(work)), {}
-    # A reader that was opened before the loader began shows only in its calls.
-    openings = work.notes("video opening") or dict.fromkeys((call.video for call in calls), 1)
+    openings = work.notes("video opening")
+    if not openings and not census.frames.count:
+        # A reader that was opened before the loader began shows only in its calls.
+        openings = dict.fromkeys((call.video for call in calls), 1)
     for name, times in openings.items():
         if (video := videos.get(name)) is None:
             gaps[_gap(name, specimens)] = True
