@@ -253,6 +253,14 @@ def test_a_damaged_shard_is_listed_and_the_others_are_scanned(scan, data, tmp_pa
     assert [each["name"] for each in result["broken"]] == [str(tmp_path / "1.tar")]
 
 
+def test_a_format_that_pillow_cannot_read_is_not_called_unknown(scan, tmp_path):
+    (tmp_path / "phone.jpg").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    (tmp_path / "scan.tiff").write_bytes(b"II*\0\x08\0\0\0")
+    phone, tiff = scan(tmp_path)["broken"]
+    assert "HEIC" in phone["cause"]
+    assert "header is truncated" in tiff["cause"]
+
+
 def test_odd_names_stay_text(scan, tmp_path, capsys):
     (tmp_path / ODD).touch()
     assert scan(tmp_path)["broken"][0]["name"] == str(tmp_path / ODD)

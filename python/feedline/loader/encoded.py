@@ -16,6 +16,8 @@ from feedline.loader import pillow_match
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 _REMEDY = "Replace the file, or leave it out of the data set"
+# Of JPEG, PNG, GIF and TIFF.
+_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
 
 
 def _describe_content(head: bytes) -> str:
@@ -30,7 +32,9 @@ def _describe_content(head: bytes) -> str:
         return "it holds XML or HTML text"
     if text.startswith((b"{", b"[")):
         return "it holds JSON text"
-    if head.startswith((b"\xff\xd8", b"\x89PNG")) or head[8:12] == b"WEBP":
+    if head[4:12] in (b"ftypheic", b"ftypheix"):
+        return "it holds a HEIC image, which Pillow reads only with the plugin pillow-heif"
+    if head.startswith(_SIGNATURES) or head[8:12] in (b"WEBP", b"avif", b"avis"):
         return "its header is truncated or damaged, or of a kind that Pillow cannot read"
     if head[4:11] in (b"ftypiso", b"ftypmp4", b"ftypqt ") or head.startswith(b"\x1aE\xdf\xa3"):
         return "it holds a video, which only fl.Video and fl.load_video read, one to a sample"

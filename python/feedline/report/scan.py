@@ -34,7 +34,10 @@ _ORIENTATIONS = {
 def _sizes(scan: Scan, each: Distribution | None, total_bytes: int) -> Rows:
     yield "Each file", video.spread(each, size)
     whole = size(total_bytes * scan.samples / scan.examined)
-    yield "In all", f"about {whole}, going by the sample" if scan.is_sample else whole
+    if scan.is_sample:
+        whole = f"about {whole}, going by the sample"
+    repeats = " (a file counts for each row that names it)" if scan.kind == "manifest" else ""
+    yield "In all", whole + repeats
 
 
 def _images(scan: Scan, images: Images) -> Rows:

@@ -17,7 +17,7 @@ def spread(values: Distribution | None, show: Callable[[float], str]) -> str:
     if values is None:
         return "unknown"
     usual, high, most = show(values.p50), show(values.p95), show(values.max)
-    return usual if usual == most else f"median {usual}, p95 {high}, up to {most}"
+    return f"median {usual}" if usual == most else f"median {usual}, p95 {high}, up to {most}"
 
 
 def composition(videos: Composition) -> Rows:
