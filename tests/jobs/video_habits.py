@@ -156,6 +156,14 @@ def metadata_of_downloads(_):
     return facts
 
 
+def just_before_a_keyframe(path):
+    """torchcodec's answer depends on the frame that it has decoded last."""
+    videos = [VideoDecoder(path) for _ in range(4)]
+    for video, frames in zip(videos, ([2], [11], [12], [20, 11]), strict=True):
+        video.get_frames_at(frames)
+    return [video.get_frame_played_at(12 / 30 - 1e-9) for video in videos]
+
+
 def through_the_bridge(path):
     with decord.bridge.use_torch():
         video = reader(path)
@@ -282,7 +290,7 @@ def first_frames(path):
 HABITS = [
     *(after_losing_the_file, through_the_bridge, results_own_their_memory, subclasses),
     *(uses_of_metadata, sampled, mistakes, rarer_calls, in_threads, with_few_descriptors),
-    metadata_of_downloads,
+    *(metadata_of_downloads, just_before_a_keyframe),
 ]
 
 

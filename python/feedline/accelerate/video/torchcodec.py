@@ -1,5 +1,6 @@
 """Stands in for the tensor that torchcodec's VideoDecoder passes to its operators."""
 
+import contextlib
 import functools
 import io
 import logging
@@ -59,11 +60,15 @@ class Handle:
         indexing: Indexing,
         channels_last: bool,
         reopen: Callable[[], Opened],
+        read_at_time: Callable[[Any, float], Any],
     ) -> None:
         self._reading = reading
         self._indexing = indexing
         self._channels_last = channels_last
         self._reopen = reopen
+        self._read_at_time = read_at_time
+        # The frame that torchcodec would have decoded last.
+        self._last: int | None = None
         # torchcodec's own handle, which takes every call once it exists.
         self._real: Any = None
 
@@ -93,11 +98,21 @@ class Handle:
                             raise HandOver(f"the engine lacks torchcodec's {name}")
                         answer = OPERATORS[name](self._indexing, *arguments, **keywords)
                         wrap = functools.partial(self._wrap, answer)
-                        return self._reading.read(answer.frames, wrap, by_torchcodec, _facts)
+                        frames = self._reading.read(answer.frames, wrap, by_torchcodec, _facts)
+                        self._last = max(answer.frames)
+                        return frames
                 except HandOver as reason:
                     self._reading.count_hand_over(str(reason))
                 self._real = self._reopen()[0]
+                self._catch_up()
             return operator(self._real, *arguments, **keywords)
+
+    def _catch_up(self) -> None:
+        """Which frame torchcodec gives for a time just before a keyframe depends on where it is."""
+        if self._last is not None:
+            # The job has that frame already, so damage on the way to it is no error of this call.
+            with contextlib.suppress(RuntimeError):
+                self._read_at_time(self._real, self._indexing.times.start_s(self._last))
 
     def _wrap(self, answer: Answer, capsule: Any) -> Frames:
         pixels = from_dlpack(capsule)
@@ -174,7 +189,8 @@ def install(module: Any, referee: Referee) -> None:
         if not exact:
             span_s = metadata.begin_stream_seconds, metadata.end_stream_seconds
             indexing = Approximate(times, metadata.num_frames, *span_s, metadata.average_fps)
-        handle = Handle(reading, indexing, options["dimension_order"] == "NHWC", reopen)
+        channels_last = options["dimension_order"] == "NHWC"
+        handle = Handle(reading, indexing, channels_last, reopen, module.core.get_frame_at_pts)
         return handle, metadata.stream_index, metadata
 
     def open_decoder(create: Function, *, source: Any, **options: Any) -> Opened:
