@@ -59,7 +59,7 @@ def _orientation(content: bytes, image: Image.Image) -> int:
     # Damaged EXIF data does not keep the pixels from loading.
     with contextlib.suppress(Exception):
         found = _core.read_orientation(content) or image.getexif().get(ExifTags.Base.Orientation)
-        return int(found) if found in range(2, 9) else 1
+        return int(found) if found and found in range(2, 9) else 1
     return 1
 
 
