@@ -17,17 +17,37 @@ namespace {
 constexpr size_t kClipsOutput = 0;
 constexpr size_t kTimesOutput = 1;
 
+template <typename Number>
+bool parse_whole(std::string_view text, Number& number) {
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number);
+  return stop == end && error == std::errc{};
+}
+
+// As ffmpeg reads a time: 75.5, 1:15.5 or 0:01:15.5.
+std::optional<double> parse_seconds(std::string_view text) {
+  double whole_s = 0;
+  int colons = 0;
+  for (size_t colon = 0; (colon = text.find(':')) != std::string_view::npos; ++colons) {
+    uint32_t count = 0;
+    if (!parse_whole(text.substr(0, colon), count) || (colons > 0 && count >= 60)) return {};
+    whole_s = (whole_s + count) * 60;
+    text.remove_prefix(colon + 1);
+  }
+  double rest_s = 0;
+  if (colons > 2 || !parse_whole(text, rest_s)) return {};
+  if (colons == 0 || (rest_s >= 0 && rest_s < 60)) return whole_s + rest_s;
+  return {};
+}
+
 // None for an empty cell.
 std::optional<double> seconds_in(const dataset::Cell& cell, const std::string& bound) {
   const std::string_view text = dataset::trimmed(dataset::text_of(cell.bytes.bytes()));
   const bool is_list = cell.type == dataset::Cell::Type::kList;
   if (!is_list && (text.empty() || text == "null")) return std::nullopt;
-  double time_s = 0;
-  const char* const end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, time_s);
-  if (stop == end && error == std::errc{}) return time_s;
+  if (const std::optional<double> time_s = parse_seconds(text)) return time_s;
   throw BadData("the video's " + bound + " is " + (is_list ? "a list" : dataset::in_quotes(text)) +
-                ", which is no number of seconds. Write it like 12.5, or leave it empty");
+                ", which is no time. Write it like 75.5 or 0:01:15.5, or leave it empty");
 }
 
 class VideoField final : public Field {

@@ -104,6 +104,31 @@ void check_gif(Outline& file) {
   }
 }
 
+void check_flv(Outline& file) {
+  constexpr uint64_t kHeader = 11;
+  // Each tag is followed by its size, but some writers get that wrong.
+  const uint64_t end = file.size() - 4;
+  const uint64_t last = file.big_endian(end, 4);
+  if (last <= end && kHeader + file.big_endian(end - last + 1, 3) == last) return;
+  for (uint64_t at = file.big_endian(5, 4) + 4;;) {
+    const uint64_t kind = file.big_endian(at, 1);
+    if (kind != 8 && kind != 9 && kind != 18) return;
+    at = file.promised(at, kHeader + file.big_endian(at + 1, 3)) + 4;
+  }
+}
+
+void check_ogg(Outline& file) {
+  constexpr uint64_t kHeader = 27;
+  constexpr uint64_t kLargestPage = kHeader + (255 * uint64_t{256});
+  const uint64_t tail = file.size() - std::min(file.size(), kLargestPage);
+  const size_t found = file.text(tail, kLargestPage).rfind("OggS\0"sv);
+  if (found == std::string_view::npos) return;
+  const uint64_t at = file.promised(tail + found, kHeader);
+  uint64_t size = file.big_endian(at - 1, 1);
+  for (const char segment : file.text(at, size)) size += static_cast<uint8_t>(segment);
+  std::ignore = file.promised(at, size);
+}
+
 // Packets of one size start with the same byte. The first may be cut, as in a recording.
 bool check_transport_stream(Outline& file) {
   const std::string head(file.text(0, 2048));
@@ -147,9 +172,9 @@ constexpr std::array<Magic, 8> kMagics{{
     {"\x1A\x45\xDF\xA3", "matroska", check_matroska},
     {"GIF87a", "gif", check_gif},
     {"GIF89a", "gif", check_gif},
-    {"FLV\x01", "flv"},
+    {"FLV\x01", "flv", check_flv},
     {"\0\0\x01\xBA"sv, "mpeg"},
-    {"OggS", "ogg"},
+    {"OggS", "ogg", check_ogg},
     {"\x30\x26\xB2\x75", "asf"},
     {"DKIF", "ivf"},
 }};

@@ -6,10 +6,10 @@
 #include "video/index.h"
 
 // Indexes that were dear to make, kept in this process for the next opening of the same bytes.
-// Thread-safe, and safe across fork(). It holds 32 MiB, and drops what was used longest ago.
+// Thread-safe, and safe across fork(). It holds 64 MiB, and drops what was used longest ago.
 namespace feedline::video {
 
-// `identity` is that of an io::Object. Null if there is none.
+// `identity` stands for the bytes and for how they were numbered. Null if there is none.
 std::shared_ptr<const Index> remembered_index(const std::string& identity);
 void remember_index(const std::string& identity, std::shared_ptr<const Index> index);
 

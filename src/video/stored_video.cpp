@@ -77,9 +77,10 @@ class StoredVideo final : public Video {
   // Uses the cheapest numbering, from `least` on, that can be trusted.
   void number(Numbering least) {
     const bool tabled = !container_.payloads.empty();
-    const std::string identity = stored_->identity();
+    // A revised index is kept apart, so that no opening depends on what an earlier one came to see.
+    std::string identity = stored_->identity();
+    if (!identity.empty()) identity += " from " + std::to_string(static_cast<int>(least));
     std::shared_ptr<const Index> index = remembered_index(identity);
-    if (index && index->numbering < least) index = nullptr;
     std::unique_ptr<Demuxer> demuxer = index ? demuxer_for(index->numbering) : nullptr;
     for (const auto numbering : {Numbering::kIndex, Numbering::kPackets, Numbering::kDecoded}) {
       if (index || numbering < least || (numbering == Numbering::kIndex && !tabled)) continue;

@@ -14,7 +14,11 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
                  Index& index) {
   // Some writers leave out the order of display. B-frames would then show within this many packets.
   constexpr int kTelling = 32;
-  const bool doubtful = index.delay == 0 && inspector.ordering() != Ordering::kAsStored;
+  // And a table that lists no keyframes calls every packet one.
+  const bool all_keys = !inspector.intra_only() &&
+                        std::ranges::all_of(index.packets, [](auto& it) { return it.key; });
+  const bool doubtful =
+      all_keys || (index.delay == 0 && inspector.ordering() != Ordering::kAsStored);
   const int count = std::min<int>(doubtful ? kTelling : 1, static_cast<int>(index.packets.size()));
   const std::unique_ptr<Parser> parser = demuxer.parser();
   int last_order = 0;
@@ -25,8 +29,8 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
     if (traits.irregular || traits.pictures != 1 || traits.bidirectional || headers.field) {
       return false;
     }
+    if ((packet == 0 || all_keys) && traits.access == Access::kNone) return false;
     if (packet == 0) {
-      if (traits.access == Access::kNone) return false;
       index.adopt(headers);
       if (!traits.preamble.empty()) index.preambles.push_back({0, std::move(traits.preamble)});
     } else if (traits.access != Access::kClosed && headers.order < last_order) {
@@ -57,11 +61,6 @@ std::optional<Index> survey_table(Demuxer& demuxer, const io::Object& stored,
     }
   }
   const Listing::Items& items = listing.items();
-  // A table that lists no keyframes calls every packet one.
-  if (std::ranges::all_of(items, &Listing::Item::start) && !inspector->intra_only()) {
-    return std::nullopt;
-  }
-
   std::vector<int32_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
   const auto pts = [&](int32_t packet) { return items[packet].pts; };

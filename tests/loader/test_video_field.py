@@ -147,18 +147,22 @@ def test_a_python_step_changes_no_draw(rows):
 
 def test_ranges_come_from_columns(folder, truth, tmp_path):
     path = folder / "moving" / "a.mp4"
-    bounds = [("0.2", "0.5"), ("", "0.1"), (" 0.9", ""), ("0:01", ""), ("1.5", "2")]
+    bounds = [("0.2", "0.5"), ("", "0.1"), (" 0.9", ""), ("00:00:00.200", "0:00.5")]
+    malformed = ["0:60", "0:60:00", "0:0:0:1", "0:-1", "-0:01", "0.5:00", "1:", "1 s"]
+    bounds += [(start, "") for start in [*malformed, "1.5", "2:03:04.5"]]
     lines = "".join(f"{path},{start},{end},{3 * n}\n" for n, (start, end) in enumerate(bounds))
     (tmp_path / "a.csv").write_text(f"video,from,to,number\n{lines}")
     source, columns = fl.manifest(tmp_path / "a.csv"), {"start": "from", "end": "to"}
     for transform in (None, in_python):
         batches = iter(loader(source, fl.Uniform(2), transform, field=columns, batch_size=1))
-        for expected in [6, 14], [0, 2], [27, 29]:
+        for expected in [6, 14], [0, 2], [27, 29], [6, 14]:
             assert torch.equal(next(batches)["clip"][0], truth[0][expected])
-        with pytest.raises(fl.DecodeError, match="start is '0:01', which is no number of seconds"):
-            next(batches)
-        with pytest.raises(fl.DecodeError, match=r"a\.mp4: its range starts at 1\.5 s"):
-            next(batches)
+        for start in malformed:
+            with pytest.raises(fl.DecodeError, match=f"start is '{start}', which is no time"):
+                next(batches)
+        for start_s in 1.5, 7384.5:
+            with pytest.raises(fl.DecodeError, match=rf"a\.mp4: its range starts at {start_s} s"):
+                next(batches)
     batch = next(iter(loader(source, [0], field={"start": 0.1, "end": "to"}, batch_size=1)))
     assert batch["clip_timestamps"].tolist() == [[pytest.approx(0.1)]]
     with pytest.raises(fl.Error, match="begin"):
@@ -313,12 +317,23 @@ def test_a_wrong_header_changes_nothing(misleading, tmp_path, name, transform, b
         field = {"timestamps": False}
         return plain(list(loader(source, frames, transform, batching=batching, field=field)))
 
-    # The engine remembers what it has found out about the same bytes.
-    unseen = tmp_path / name
-    padding = os.fsencode(tmp_path)
-    box = (8 + len(padding)).to_bytes(4, "big") + b"free" + padding
-    unseen.write_bytes((misleading / name).read_bytes() + box)
-    assert batches(unseen) == batches((misleading / name).with_suffix(""))
+    assert batches(misleading / name) == batches((misleading / name).with_suffix(""))
+
+
+def test_a_sample_does_not_depend_on_what_was_read_before(misleading, tmp_path):
+    """Otherwise a resume, or other threads, would change it."""
+    # Past this size, an index that took reading the whole file is remembered.
+    path, size = shutil.copy(misleading / "long.mp4", tmp_path), 17 << 20
+    with open(path, "ab") as file:
+        file.write(size.to_bytes(4, "big") + b"free")
+        file.truncate(file.tell() + size - 8)
+
+    def middle():
+        return fl.load_video(path, lambda info: [info.frames // 2])
+
+    before = middle()
+    fl.load_video(path, fl.Uniform(2))
+    assert torch.equal(middle(), before)
 
 
 @pytest.fixture
@@ -363,8 +378,10 @@ def test_a_missing_ffmpeg_is_no_reason_to_skip(rows, monkeypatch):
     assert each.failures == []
 
 
-def test_closing_ends_the_decoding_of_an_open_video(rows):
+def test_closing_ends_the_decoding_of_an_open_video(folder, tmp_path):
     """Ctrl-C closes every loader in this way."""
+    # A demuxer of the other containers holds all of so small a file, and so reads no more.
+    rows = corpus.rows(tmp_path, [{"video": str(folder / "moving" / "a.mp4"), "number": 0}])
     opened, closed, threads, decoded = threading.Event(), threading.Event(), [], []
 
     def choose(info):

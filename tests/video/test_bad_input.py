@@ -71,10 +71,14 @@ def test_frames_past_the_limit(good):
         ("a.mkv", f"{H264} -live 1"),
         ("a.avi", H264),
         ("a.ts", H264),
+        ("a.flv", H264),
+        ("a.ogv", "-c:v libtheora -q 8"),
         ("a.gif", ""),
     ],
 )
 def test_a_truncated_file(name, options, tmp_path, capfd):
+    if "libtheora" in options and b"libtheora" not in ffmpeg("-encoders"):
+        pytest.skip("this build of ffmpeg lacks the encoder")
     path = make_video(tmp_path / name, options)
     content = path.read_bytes()
     for share in (0.3, 0.6, 0.8):

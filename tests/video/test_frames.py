@@ -27,6 +27,7 @@ STREAMS = {
     "H.264, open groups": (f"{X264}:bframes=3:open-gop=1", "mp4 mkv ts"),
     "H.264, 16 B-frames": (f"{X264}:bframes=16:keyint=20", "mp4 ts"),
     "H.264, slices and no B-frames": (f"{X264}:bframes=0:slices=3", "mp4 avi"),
+    "H.264, keyframes alone": (f"{X264}:keyint=1", "mp4"),
     "H.264, interlaced": (f"{X264}:interlaced=1", "mp4"),
     "H.264, 10 bits": (f"{X264} -pix_fmt yuv422p10le", "mkv"),
     "HEVC, open groups": (f"{X265} -pix_fmt yuv420p", "mp4 mov mkv ts"),

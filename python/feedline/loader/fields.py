@@ -92,7 +92,7 @@ class Video:
             serve the whole clip.
         precision: "exact" starts from the pixels of a full decode. "fast" may cut corners.
         start, end: Choose only from this range, in seconds from the first frame. A string names
-            the column that holds the bound, where an empty cell leaves it open.
+            the column that holds the bound, as 75.5 or 0:01:15.5. An empty cell leaves it open.
         timestamps: Add when each frame is displayed, in seconds, as NAME_timestamps.
         pad: As for `Image`.
         max_pixels: A video with larger frames is refused.

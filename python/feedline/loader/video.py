@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, SupportsFloat
 
 import torch
 
@@ -16,6 +16,15 @@ from feedline.loader.videos import MAX_VIDEO_PIXELS, STILLS_FPS, open_video, vid
 
 def _part(values: torch.Tensor, start: int, dtype: torch.dtype, shape: list[int]) -> torch.Tensor:
     return values[start : start + math.prod(shape) * dtype.itemsize].view(dtype).view(shape)
+
+
+def _seconds(name: str, bound: Any) -> float | None:
+    """The engine judges the value, which is often data."""
+    if bound is None:
+        return None
+    if isinstance(bound, bool) or not isinstance(bound, SupportsFloat):
+        raise TypeError(f"{name} must be a number of seconds or None, not {bound!r:.60}")
+    return float(bound)
 
 
 def _finish(
@@ -72,6 +81,7 @@ def load_video(
     if max_pixels < 1:
         raise ValueError(f"max_pixels must be 1 or more, not {max_pixels}")
     stills_fps = sampling.frame_rate("stills_fps", stills_fps)
+    start, end = _seconds("start", start), _seconds("end", end)
     fast = precision == "fast"
     wanted = frames.tolist() if isinstance(frames, torch.Tensor) else frames
     steps = [] if transform is None else recognise.flatten(transform)
