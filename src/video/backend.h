@@ -152,7 +152,10 @@ class Demuxer : public Interface {
 
 class Scaler : public Interface {
  public:
-  // To interleaved RGB, in rows that are padded as Pixels::allocate pads them.
+  // Unless rows have room for a multiple of this, swscale leaves their last pixels unwritten.
+  static constexpr int kRowPixels = 16;
+
+  // To interleaved RGB.
   virtual void to_rgb(const Raster& in, Scaling scaling, const PixelView& out) = 0;
 };
 

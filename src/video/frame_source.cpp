@@ -107,7 +107,9 @@ class ScaledFrame final : public image::Source {
     OwnedRaster in{raster_, {}};
     if (divisible()) in.raster = cropped(raster_, before_turn(area, first_turn_, raster_.size));
     if (first_turn_) in = turned(in.raster, image::Transpose{*first_turn_});
-    Part part{area, Pixels::allocate(area.size(), 3, Layout::kInterleaved)};
+    const Size padded{round_up(area.width(), Scaler::kRowPixels), area.height()};
+    Part part{area, Pixels::allocate(padded, 3, Layout::kInterleaved)};
+    part.pixels.view.width = area.width();
     scaler_.to_rgb(in.raster, scaling_, part.pixels.view);
     return part;
   }

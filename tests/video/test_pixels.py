@@ -73,6 +73,7 @@ def test_every_instruction_set_converts_alike(subsampled, target):
         ("yuv422p12le", (112, 80)),
         ("yuv420p", (61, 47)),
         ("yuv420p", (61, 48)),
+        ("yuv420p", (83, 48)),
         ("yuv410p", (64, 48)),
         ("gbrp", (61, 47)),
         ("gray", (61, 47)),
