@@ -48,6 +48,9 @@ struct Index {
   int delay = 0;
   bool hides_frames = false;
   bool orderly = false;
+  // For kIndex: whether the first packet has parameter sets of its own, as in a file of joined
+  // parts.
+  bool inline_parameters = false;
   Timeline timeline;
   std::vector<Entry> packets;
   // For each frame.

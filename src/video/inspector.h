@@ -32,6 +32,8 @@ struct PacketTraits {
   bool holed = false;
   // What holds for later packets too, such as parameter sets, ready to be put before one.
   std::vector<uint8_t> preamble;
+  // Whether that includes parameter sets of H.264 or HEVC.
+  bool parameters = false;
 };
 
 // How a codec's packets tell the order of display.

@@ -100,6 +100,7 @@ class H264Inspector final : public Inspector {
         const std::string_view start = dataset::text_of(unit.body).substr(0, 64);
         if (start.find("x264 - core") != std::string_view::npos) keep(unit, traits);
       } else if (type == kSps || type == kPps) {
+        traits.parameters = true;
         keep(unit, traits);
       } else if (type != kDelimiter && type != kFiller) {
         needed = true;
@@ -160,6 +161,7 @@ class HevcInspector final : public Inspector {
         traits.irregular = traits.irregular || drops || type == kFirstAccess;
       } else if (type <= kPps) {
         note_layers(unit.body);
+        traits.parameters = true;
         keep(unit, traits);
       } else if (type == kEndOfSequence || type == kEndOfStream) {
         traits.irregular = true;

@@ -99,6 +99,11 @@ class PlanningPlayer final : public Player {
         (traits.irregular || traits.pictures != 1 || (key && traits.access == Access::kNone))) {
       throw Contradiction();
     }
+    // Each joined part brings its parameter sets, but only at closed starts. Decoding with those of
+    // another part often goes unreported.
+    if (first && index_.inline_parameters && traits.access == Access::kOpen && !traits.parameters) {
+      throw Contradiction();
+    }
     const bool wanted =
         std::ranges::binary_search(pass.frames, frame) || (stay && frame > pass.frames.back());
     if (!wanted) packet.data = packet.data.first(traits.essential_bytes);

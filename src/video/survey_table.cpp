@@ -32,6 +32,7 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
     if ((packet == 0 || all_keys) && traits.access == Access::kNone) return false;
     if (packet == 0) {
       index.adopt(headers);
+      index.inline_parameters = traits.parameters;
       if (!traits.preamble.empty()) index.preambles.push_back({0, std::move(traits.preamble)});
     } else if (traits.access != Access::kClosed && headers.order < last_order) {
       return false;
@@ -39,6 +40,20 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
     last_order = headers.order;
   }
   return true;
+}
+
+// Where cuts were joined without encoding, times overlap. Writers then set them one tick apart, in
+// the order of storage, so they no longer tell the order of display.
+bool times_were_forced(const Listing::Items& items) {
+  int64_t latest = kNoTime;
+  size_t crowded = 0;
+  for (size_t at = 0; at < items.size(); ++at) {
+    if (items[at].start && items[at].pts < latest) return true;
+    latest = std::max(latest, items[at].pts);
+    crowded += at > 0 && items[at].dts == items[at - 1].dts + 1 ? 1 : 0;
+  }
+  // With a coarse clock, one tick is the usual distance.
+  return crowded > 0 && crowded < items.size() / 2;
 }
 
 }  // namespace
@@ -61,6 +76,7 @@ std::optional<Index> survey_table(Demuxer& demuxer, const io::Object& stored,
     }
   }
   const Listing::Items& items = listing.items();
+  if (inspector->ordering() != Ordering::kAsStored && times_were_forced(items)) return std::nullopt;
   std::vector<int32_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
   const auto pts = [&](int32_t packet) { return items[packet].pts; };

@@ -190,6 +190,26 @@ def test_joined_recordings_run_on_at_the_first_size(size, tmp_path):
     assert_random_access(copy(tmp_path / "joined.ts", tmp_path / "joined.mp4"))
 
 
+def assert_joined(parts, path):
+    """Each frame from an opening of its own, which has seen nothing else of the file."""
+    path.with_suffix(".txt").write_text("".join(f"file '{part}'\n" for part in parts))
+    expected = displayed(copy(path.with_suffix(".txt"), path, before="-f concat -safe 0"))
+    for frame in range(len(expected)):
+        assert_frames(_core.open_video_file(path), [frame], expected)
+
+
+def test_joined_parts_keep_their_own_parameter_sets(plain, tmp_path):
+    other = make_video(tmp_path / "other.mp4", f"{X264}:open-gop=1:chroma-qp-offset=6")
+    assert_joined([plain, other], tmp_path / "joined.mp4")
+
+
+@pytest.mark.parametrize("b_frames", [0, 3])
+def test_joined_cuts_whose_times_overlap(plain, b_frames, tmp_path):
+    first = make_video(tmp_path / "first.mp4", f"{X264}:bframes={b_frames}", frames=20)
+    cut = copy(plain, tmp_path / "cut.mp4", before="-ss 0.6")
+    assert_joined([first, cut], tmp_path / "joined.mp4")
+
+
 def test_the_stream_is_the_one_that_ffmpeg_chooses(plain, tmp_path):
     large = make_video(tmp_path / "large.mp4", size=(128, 96), frames=12)
     inputs = ["-f", "lavfi", "-i", "sine=d=1", "-i", plain, "-i", large]
