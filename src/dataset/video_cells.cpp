@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <system_error>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,25 @@ std::string_view take_number(std::string_view& name) {
   return digits;
 }
 
+// Such as optical flow or masks beside the frames. In one order, they would pass for more frames.
+void refuse_several_series(const std::string& folder, const std::vector<const char*>& names) {
+  std::unordered_map<std::string, const char*> by_numbers;
+  for (const char* const name : names) {
+    std::string numbers;
+    std::string_view rest = name;
+    rest = rest.substr(0, rest.rfind('.'));
+    for (size_t at = 0; (at = rest.find_first_of(kDigits)) != std::string_view::npos;) {
+      rest.remove_prefix(at);
+      numbers.append(take_number(rest)) += ' ';
+    }
+    const auto [first, fresh] = by_numbers.emplace(numbers, name);
+    if (fresh || numbers.empty()) continue;
+    throw BadData("the images " + folder + first->second + " and " + name +
+                  " have the same number, so they are no single series of frames. Keep one series "
+                  "in the folder, or list the frames in a JSON manifest");
+  }
+}
+
 Cell frame_folder(std::string path) {
   if (!path.ends_with('/')) path += '/';
   Crew crew;
@@ -32,6 +52,7 @@ Cell frame_folder(std::string path) {
   std::vector<const char*> names = listing.files();
   std::erase_if(names, [](const char* name) { return !has_image_extension(name); });
   std::ranges::stable_sort(names, naturally_before);
+  refuse_several_series(path, names);
   Cell list{Cell::Type::kList, {}, path.substr(0, path.size() - 1), {}};
   list.items.reserve(names.size());
   for (const char* name : names) list.items.push_back(unread_file(path + name));

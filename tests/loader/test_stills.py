@@ -107,3 +107,13 @@ def test_what_would_be_misread_is_refused(tmp_path, frames, cause):
         first_batch(corpus.rows(tmp_path, [{"video": "frames"}]), "video", fl.Uniform(2))
     with pytest.raises(fl.DecodeError, match=cause):
         fl.load_video(folder, fl.Uniform(2))
+
+
+@pytest.mark.parametrize("other", ["flow_x_00001.jpg", "shot_1_mask.png", "shot_1.png"])
+def test_a_folder_with_a_second_series_is_refused(tmp_path, other):
+    folder = write_frames(tmp_path / "frames", FRAMES[:3])
+    (folder / other).write_bytes(FRAMES[0])
+    with pytest.raises(fl.DecodeError, match=f"{other} .*have the same number"):
+        first_batch(corpus.rows(tmp_path, [{"video": "frames"}]), "video", fl.Uniform(2))
+    with pytest.raises(fl.DecodeError, match=f"{other} .*have the same number"):
+        fl.load_video(folder, fl.Uniform(2))
