@@ -73,7 +73,8 @@ std::vector<dataset::ParquetPick> start_parquet_decoding(
   const nb::gil_scoped_acquire locked;
   nb::list wanted;
   for (const dataset::Column& column : columns) {
-    wanted.append(nb::make_tuple(file_system_text(column.name.c_str()), column.media));
+    wanted.append(
+        nb::make_tuple(file_system_text(column.name.c_str()), column.media, column.seconds));
   }
   const nb::object start =
       nb::module_::import_("pickle").attr("loads")(nb::bytes(pickled.data(), pickled.size()));

@@ -25,7 +25,8 @@ void bind_fields(nb::module_& module) {
   module.def("value_field", loader::value_field, "in_python"_a);
   module.def("item_key", loader::item_key, "key"_a, "item"_a);
   nb::class_<dataset::Column>(module, "Column")
-      .def(nb::init<std::string, bool, bool>(), "name"_a, "media"_a = false, "video"_a = false);
+      .def(nb::init<std::string, bool, bool, bool>(), "name"_a, "media"_a = false,
+           "video"_a = false, "seconds"_a = false);
   nb::class_<loader::BoundField>(module, "BoundField")
       .def(nb::init<std::vector<dataset::Column>, std::shared_ptr<const loader::Field>,
                     std::vector<uint64_t>>(),

@@ -23,6 +23,8 @@ struct Column {
   // Whether only parts of that content are wanted. A large file and the items of a list may then be
   // left unread, and a folder is the list of its images.
   bool video = false;
+  // Whether a duration that is stored with a unit is wanted in seconds.
+  bool seconds = false;
 };
 
 // One column of one sample.

@@ -169,6 +169,16 @@ def test_ranges_come_from_columns(folder, truth, tmp_path):
         loader(source, [0], field={"start": "begin"})
 
 
+@pytest.mark.parametrize(("unit", "count"), [("ms", 10**3), ("us", 10**6), ("ns", 10**9)])
+def test_a_parquet_duration_bounds_a_range_in_its_own_unit(folder, truth, tmp_path, unit, count):
+    ends = pa.array([count // 2, None], pa.duration(unit))
+    table = pa.table({"video": [str(folder / "moving" / "a.mp4")] * 2, "number": ends})
+    pq.write_table(table, tmp_path / "a.parquet")
+    [batch] = loader(fl.parquet(tmp_path / "a.parquet"), fl.Uniform(2), field={"end": "number"})
+    assert torch.equal(batch["clip"], truth[0][torch.tensor([[0, 14], [0, 29]])])
+    assert batch["number"][0] == count // 2
+
+
 def test_clips_of_any_length_are_listed_padded_or_collated(rows):
     video = fl.Rate(4), v2.CenterCrop(8)
     listed = next(iter(loader(rows, *video)))

@@ -86,7 +86,7 @@ def video_source(spec: Video) -> tuple[list[_core.Column], _core.VideoBounds]:
     """The columns that the field reads, and where its time range comes from."""
     bounds = spec.start, spec.end
     columns = [_core.Column(spec.column, media=True, video=True)]
-    columns += [_core.Column(at) for at in bounds if isinstance(at, str)]
+    columns += [_core.Column(at, seconds=True) for at in bounds if isinstance(at, str)]
     in_column = (isinstance(at, str) for at in bounds)
     return columns, _core.VideoBounds(_core.TimeRange(*spec.fixed_range_s), *in_column)
 

@@ -23,6 +23,8 @@ class Use(enum.Enum):
 class Decoded:
     name: str
     use: Use
+    # Whether a duration is given in seconds, and not as a count of its unit.
+    seconds: bool
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,11 @@ def common_shapes(schemas: Mapping[Schema, str]) -> dict[str, Shape]:
 
 
 def choose(
-    wanted: Sequence[tuple[str, bool]], stored: Mapping[str, Shape]
+    wanted: Sequence[tuple[str, bool, bool]], stored: Mapping[str, Shape]
 ) -> tuple[list[Decoded], list[Pick]]:
     numbers: dict[Decoded, int] = {}
     picks = []
-    for name, media in wanted:
+    for name, media, seconds in wanted:
         use = Use.MEDIA if media else Use.KEY if name == KEY else Use.VALUE
         is_list = "*" in name and name not in stored
         found = _matching(name, stored) if is_list else _named(name, stored)
@@ -73,7 +75,9 @@ def choose(
         if len(usable) < len(found) and not (is_list and usable):
             unusable = next(each for each in found if each not in usable)
             raise DecodeError(_cannot_use(unusable, stored[unusable], use))
-        parts = [(numbers.setdefault(Decoded(each, use), len(numbers)), each) for each in usable]
+        parts = [
+            (numbers.setdefault(Decoded(each, use, seconds), len(numbers)), each) for each in usable
+        ]
         picks.append(Pick(parts, is_list))
     return list(numbers), picks
 

@@ -8,7 +8,13 @@ import pyarrow as pa
 from feedline._core import CellType
 from feedline.loader.sources.parquet import shapes
 from feedline.loader.sources.parquet.columns import Use
-from feedline.loader.sources.parquet.text import json_text, plain, scalar_text, with_offsets
+from feedline.loader.sources.parquet.text import (
+    in_seconds,
+    json_text,
+    plain,
+    scalar_text,
+    with_offsets,
+)
 
 
 @dataclass(frozen=True)
@@ -33,8 +39,10 @@ class FlatColumn:
     lists: Flat | None = None
 
 
-def flatten(array: Any, use: Use) -> FlatColumn:
+def flatten(array: Any, use: Use, seconds: bool = False) -> FlatColumn:
     array = plain(array)
+    if seconds and pa.types.is_duration(array.type):
+        array = in_seconds(array)
     kind = array.type
     if use is Use.MEDIA and shapes.is_list(kind):
         lists = with_offsets(array)

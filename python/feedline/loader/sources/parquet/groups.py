@@ -107,7 +107,9 @@ class GroupDecoder:
             if cancelled():
                 return None
             piece.validate()
-            group.add(piece.num_rows, [flatten(piece[c.name], c.use) for c in self._columns])
+            group.add(
+                piece.num_rows, [flatten(piece[c.name], c.use, c.seconds) for c in self._columns]
+            )
             if group.held_bytes > LARGEST_GROUP_BYTES:
                 raise _too_large(file, number)
         if group.rows != rows:

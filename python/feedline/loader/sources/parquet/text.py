@@ -51,6 +51,11 @@ def with_offsets(array: Any) -> Any:
     return pa.LargeListArray.from_arrays(offsets, array.flatten(), mask=array.is_null())
 
 
+def in_seconds(durations: Any) -> Any:
+    exponent = {"s": "", "ms": "e-3", "us": "e-6", "ns": "e-9"}[durations.type.unit]
+    return _joined(scalar_text(durations), exponent)
+
+
 def scalar_text(array: Any) -> Any:
     """A float reads back as the same double, and is never taken for an integer."""
     if pa.types.is_duration(array.type):

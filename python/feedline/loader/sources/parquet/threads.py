@@ -24,7 +24,7 @@ os.register_at_fork(after_in_child=_running.clear)
 def start(
     files: Sequence[File],
     stored: Mapping[str, Shape],
-    wanted: Sequence[tuple[str, bool]],
+    wanted: Sequence[tuple[str, bool, bool]],
     places: int,
     cache: _core.ParquetCache,
 ) -> list[Pick] | bytes:
