@@ -132,6 +132,8 @@ class Decoder : public Interface {
   // Null if it needs a packet, or has finished. Valid until the next call.
   virtual const Frame* receive() = 0;
   virtual void reset() = 0;
+  // How many frames it holds back by now. Headers may raise that above its setting.
+  [[nodiscard]] virtual int delay() const = 0;
   // What has gone wrong since the last call, if anything.
   virtual std::optional<std::string> trouble() = 0;
 };

@@ -78,7 +78,7 @@ class PlanningPlayer final : public Player {
       } else if (finished_) {
         if (place < pass.frames.size()) throw Contradiction();
         return;
-      } else if (next_ < end) {
+      } else if (next_ < end || (next_ == end && may_come_earlier(next_))) {
         feed(pass, stay);
       } else {
         decoder_->finish();
@@ -86,6 +86,13 @@ class PlanningPlayer final : public Player {
       }
     }
     paused_ = true;
+  }
+
+  // A table may lack the order of display, and B-frames may begin long after the first packets.
+  // If the stream allows them, only decoding the next packet shows where the last one belongs.
+  [[nodiscard]] bool may_come_earlier(int32_t packet) const {
+    return index_.numbering == Numbering::kIndex && index_.delay == 0 && decoder_->delay() > 0 &&
+           packet < std::ssize(index_.packets) && !index_.packets[packet].key;
   }
 
   void feed(const Pass& pass, bool stay) {
@@ -104,8 +111,8 @@ class PlanningPlayer final : public Player {
     if (first && index_.inline_parameters && traits.access == Access::kOpen && !traits.parameters) {
       throw Contradiction();
     }
-    const bool wanted =
-        std::ranges::binary_search(pass.frames, frame) || (stay && frame > pass.frames.back());
+    const bool wanted = std::ranges::binary_search(pass.frames, frame) ||
+                        (stay ? frame > pass.frames.back() : number > pass.last_packet);
     if (!wanted) packet.data = packet.data.first(traits.essential_bytes);
     if (packet.data.empty()) return;
     if (traits.holed) fail_as_damaged(wanted_, "a part of a picture is all zeros");

@@ -190,12 +190,29 @@ def test_joined_recordings_run_on_at_the_first_size(size, tmp_path):
     assert_random_access(copy(tmp_path / "joined.ts", tmp_path / "joined.mp4"))
 
 
-def assert_joined(parts, path):
+def assert_first_reads(path):
     """Each frame from an opening of its own, which has seen nothing else of the file."""
-    path.with_suffix(".txt").write_text("".join(f"file '{part}'\n" for part in parts))
-    expected = displayed(copy(path.with_suffix(".txt"), path, before="-f concat -safe 0"))
+    expected = displayed(path)
     for frame in range(len(expected)):
         assert_frames(_core.open_video_file(path), [frame], expected)
+
+
+def assert_joined(parts, path):
+    path.with_suffix(".txt").write_text("".join(f"file '{part}'\n" for part in parts))
+    assert_first_reads(copy(path.with_suffix(".txt"), path, before="-f concat -safe 0"))
+
+
+@pytest.mark.parametrize("codec", [X264, X265], ids=["H.264", "HEVC"])
+def test_b_frames_that_begin_late_in_a_table_without_their_order(codec, tmp_path):
+    parts = [
+        make_video(tmp_path / f"{number}.ts", f"{codec}:open-gop=0:bframes={number}", frames=40)
+        for number in (0, 3)
+    ]
+    (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    path = copy(tmp_path / "joined.ts", tmp_path / "joined.mp4")
+    content = with_box(path.read_bytes(), [*TABLES, b"ctts"], None)
+    path.write_bytes(with_box(content, [*TRACK, b"edts"], None))
+    assert_first_reads(path)
 
 
 def test_joined_parts_keep_their_own_parameter_sets(plain, tmp_path):

@@ -118,6 +118,8 @@ class CodecDecoder final : public Decoder {
     trouble_.reset();
   }
 
+  [[nodiscard]] int delay() const override { return context_->has_b_frames; }
+
   std::optional<std::string> trouble() override { return std::exchange(trouble_, std::nullopt); }
 
  private:
