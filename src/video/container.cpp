@@ -33,6 +33,9 @@ class Outline {
     for (const char byte : text(at, count)) value = value << 8 | static_cast<uint8_t>(byte);
     return value;
   }
+  uint64_t little_endian(uint64_t at, size_t count) {
+    return __builtin_bswap64(big_endian(at, count)) >> (64 - (8 * count));
+  }
   // The end of `count` bytes that a header has promised.
   [[nodiscard]] uint64_t promised(uint64_t at, uint64_t count) const {
     if (at <= size_ && count <= size_ - at) return at + count;
@@ -81,7 +84,7 @@ void check_matroska(Outline& file) {
 
 void check_avi(Outline& file) {
   for (uint64_t at = 0; file.text(at, 4) == "RIFF";) {
-    const uint32_t size = __builtin_bswap32(file.big_endian(at + 4, 4));
+    const uint64_t size = file.little_endian(at + 4, 4);
     if (size == UINT32_MAX) return;  // It was written to a pipe.
     // Some writers count the first 8 bytes too.
     at = file.promised(at, size) + 8 + (size % 2);
@@ -129,6 +132,30 @@ void check_ogg(Outline& file) {
   std::ignore = file.promised(at, size);
 }
 
+void check_ivf(Outline& file) {
+  constexpr uint64_t kHeader = 12;
+  for (uint64_t at = file.little_endian(6, 2); at < file.size();) {
+    at = file.promised(at, kHeader + file.little_endian(at, 4));
+  }
+}
+
+void check_asf(Outline& file) {
+  // The header and then the data. Each has 16 bytes of name, and a length that counts them too.
+  const uint64_t data = file.promised(0, file.little_endian(16, 8));
+  std::ignore = file.promised(data, file.little_endian(data + 16, 8));
+}
+
+void check_program_stream(Outline& file) {
+  constexpr uint64_t kPack = 0x1BA;
+  for (uint64_t at = 0;;) {
+    const uint64_t code = file.big_endian(at, 4);
+    if (code < kPack || code > 0x1FF) return;
+    const bool mpeg2 = file.big_endian(at + 4, 1) >> 6 == 1;
+    const uint64_t pack_bytes = mpeg2 ? 14 + (file.big_endian(at + 13, 1) & 7) : 12;
+    at = file.promised(at, code == kPack ? pack_bytes : 6 + file.big_endian(at + 4, 2));
+  }
+}
+
 // Packets of one size start with the same byte. The first may be cut, as in a recording.
 bool check_transport_stream(Outline& file) {
   const std::string head(file.text(0, 2048));
@@ -165,7 +192,7 @@ bool check_transport_stream(Outline& file) {
 struct Magic {
   std::string_view start;
   const char* format;
-  void (*check)(Outline&) = nullptr;
+  void (*check)(Outline&);
 };
 
 constexpr std::array<Magic, 8> kMagics{{
@@ -173,10 +200,10 @@ constexpr std::array<Magic, 8> kMagics{{
     {"GIF87a", "gif", check_gif},
     {"GIF89a", "gif", check_gif},
     {"FLV\x01", "flv", check_flv},
-    {"\0\0\x01\xBA"sv, "mpeg"},
+    {"\0\0\x01\xBA"sv, "mpeg", check_program_stream},
     {"OggS", "ogg", check_ogg},
-    {"\x30\x26\xB2\x75", "asf"},
-    {"DKIF", "ivf"},
+    {"\x30\x26\xB2\x75", "asf", check_asf},
+    {"DKIF", "ivf", check_ivf},
 }};
 
 }  // namespace
@@ -186,7 +213,7 @@ Container recognise(const io::Object& stored) {
   const std::string head(file.text(0, 512));
   for (const auto& [start, format, check] : kMagics) {
     if (!head.starts_with(start)) continue;
-    if (check != nullptr) check(file);
+    check(file);
     return {format, {}};
   }
   for (const std::string_view box : {"ftyp", "moov", "mdat", "free", "skip", "wide", "pnot"}) {

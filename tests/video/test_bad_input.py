@@ -73,6 +73,10 @@ def test_frames_past_the_limit(good):
         ("a.ts", H264),
         ("a.flv", H264),
         ("a.ogv", "-c:v libtheora -q 8"),
+        ("a.ivf", "-c:v libvpx"),
+        ("a.wmv", "-c:v wmv2"),
+        ("a.mpg", "-c:v mpeg1video"),
+        ("a.vob", "-c:v mpeg2video"),
         ("a.gif", ""),
     ],
 )
@@ -82,7 +86,7 @@ def test_a_truncated_file(name, options, tmp_path, capfd):
     path = make_video(tmp_path / name, options)
     content = path.read_bytes()
     for share in (0.3, 0.6, 0.8):
-        path.write_bytes(content[: int(len(content) * share) | 1])
+        path.write_bytes(content[: int(len(content) * share) | 31])
         assert "Fetch it again" in refusal(path)
     assert capfd.readouterr().err == ""
 
