@@ -85,6 +85,12 @@ def test_crops_of_other_formats_upright_and_turned(pixel_format, size, tmp_path)
     assert_crops(with_matrix(path, 0, 1, -1, 0))
 
 
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv420p10le"])
+def test_a_stream_may_crop_any_side(pixel_format, tmp_path):
+    crop = "-bsf:v h264_metadata=crop_left=6:crop_top=2:crop_right=4:crop_bottom=8"
+    assert_crops(noisy(tmp_path / "video.mp4", pixel_format, crop))
+
+
 TURNS = [(0, 1, -1, 0), (-1, 0, 0, -1), (0, -1, 1, 0)]
 REFLECTIONS = [(-1, 0, 0, 1), (1, 0, 0, -1), (0, 1, 1, 0), (0, -1, -1, 0)]
 
