@@ -132,6 +132,8 @@ class Decoder : public Interface {
   // Null if it needs a packet, or has finished. Valid until the next call.
   virtual const Frame* receive() = 0;
   virtual void reset() = 0;
+  // How many frames it holds back by now. Headers may raise that above its setting.
+  [[nodiscard]] virtual int delay() const = 0;
   // What has gone wrong since the last call, if anything.
   virtual std::optional<std::string> trouble() = 0;
 };
@@ -152,7 +154,10 @@ class Demuxer : public Interface {
 
 class Scaler : public Interface {
  public:
-  // To interleaved RGB, in rows that are padded as Pixels::allocate pads them.
+  // Unless rows have room for a multiple of this, swscale leaves their last pixels unwritten.
+  static constexpr int kRowPixels = 16;
+
+  // To interleaved RGB.
   virtual void to_rgb(const Raster& in, Scaling scaling, const PixelView& out) = 0;
 };
 

@@ -14,7 +14,11 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
                  Index& index) {
   // Some writers leave out the order of display. B-frames would then show within this many packets.
   constexpr int kTelling = 32;
-  const bool doubtful = index.delay == 0 && inspector.ordering() != Ordering::kAsStored;
+  // And a table that lists no keyframes calls every packet one.
+  const bool all_keys = !inspector.intra_only() &&
+                        std::ranges::all_of(index.packets, [](auto& it) { return it.key; });
+  const bool doubtful =
+      all_keys || (index.delay == 0 && inspector.ordering() != Ordering::kAsStored);
   const int count = std::min<int>(doubtful ? kTelling : 1, static_cast<int>(index.packets.size()));
   const std::unique_ptr<Parser> parser = demuxer.parser();
   int last_order = 0;
@@ -25,9 +29,10 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
     if (traits.irregular || traits.pictures != 1 || traits.bidirectional || headers.field) {
       return false;
     }
+    if ((packet == 0 || all_keys) && traits.access == Access::kNone) return false;
     if (packet == 0) {
-      if (traits.access == Access::kNone) return false;
       index.adopt(headers);
+      index.inline_parameters = traits.parameters;
       if (!traits.preamble.empty()) index.preambles.push_back({0, std::move(traits.preamble)});
     } else if (traits.access != Access::kClosed && headers.order < last_order) {
       return false;
@@ -35,6 +40,20 @@ bool head_agrees(const Demuxer& demuxer, Inspector& inspector, const io::Object&
     last_order = headers.order;
   }
   return true;
+}
+
+// Where cuts were joined without encoding, times overlap. Writers then set them one tick apart, in
+// the order of storage, so they no longer tell the order of display.
+bool times_were_forced(const Listing::Items& items) {
+  int64_t latest = kNoTime;
+  size_t crowded = 0;
+  for (size_t at = 0; at < items.size(); ++at) {
+    if (items[at].start && items[at].pts < latest) return true;
+    latest = std::max(latest, items[at].pts);
+    crowded += at > 0 && items[at].dts == items[at - 1].dts + 1 ? 1 : 0;
+  }
+  // With a coarse clock, one tick is the usual distance.
+  return crowded > 0 && crowded < items.size() / 2;
 }
 
 }  // namespace
@@ -57,11 +76,7 @@ std::optional<Index> survey_table(Demuxer& demuxer, const io::Object& stored,
     }
   }
   const Listing::Items& items = listing.items();
-  // A table that lists no keyframes calls every packet one.
-  if (std::ranges::all_of(items, &Listing::Item::start) && !inspector->intra_only()) {
-    return std::nullopt;
-  }
-
+  if (inspector->ordering() != Ordering::kAsStored && times_were_forced(items)) return std::nullopt;
   std::vector<int32_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
   const auto pts = [&](int32_t packet) { return items[packet].pts; };

@@ -27,6 +27,7 @@ STREAMS = {
     "H.264, open groups": (f"{X264}:bframes=3:open-gop=1", "mp4 mkv ts"),
     "H.264, 16 B-frames": (f"{X264}:bframes=16:keyint=20", "mp4 ts"),
     "H.264, slices and no B-frames": (f"{X264}:bframes=0:slices=3", "mp4 avi"),
+    "H.264, keyframes alone": (f"{X264}:keyint=1", "mp4"),
     "H.264, interlaced": (f"{X264}:interlaced=1", "mp4"),
     "H.264, 10 bits": (f"{X264} -pix_fmt yuv422p10le", "mkv"),
     "HEVC, open groups": (f"{X265} -pix_fmt yuv420p", "mp4 mov mkv ts"),
@@ -187,6 +188,43 @@ def test_joined_recordings_run_on_at_the_first_size(size, tmp_path):
     video = assert_random_access(tmp_path / "joined.ts")
     assert times_of(video) == pytest.approx(np.arange(60) / 30)
     assert_random_access(copy(tmp_path / "joined.ts", tmp_path / "joined.mp4"))
+
+
+def assert_first_reads(path):
+    """Each frame from an opening of its own, which has seen nothing else of the file."""
+    expected = displayed(path)
+    for frame in range(len(expected)):
+        assert_frames(_core.open_video_file(path), [frame], expected)
+
+
+def assert_joined(parts, path):
+    path.with_suffix(".txt").write_text("".join(f"file '{part}'\n" for part in parts))
+    assert_first_reads(copy(path.with_suffix(".txt"), path, before="-f concat -safe 0"))
+
+
+@pytest.mark.parametrize("codec", [X264, X265], ids=["H.264", "HEVC"])
+def test_b_frames_that_begin_late_in_a_table_without_their_order(codec, tmp_path):
+    parts = [
+        make_video(tmp_path / f"{number}.ts", f"{codec}:open-gop=0:bframes={number}", frames=40)
+        for number in (0, 3)
+    ]
+    (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    path = copy(tmp_path / "joined.ts", tmp_path / "joined.mp4")
+    content = with_box(path.read_bytes(), [*TABLES, b"ctts"], None)
+    path.write_bytes(with_box(content, [*TRACK, b"edts"], None))
+    assert_first_reads(path)
+
+
+def test_joined_parts_keep_their_own_parameter_sets(plain, tmp_path):
+    other = make_video(tmp_path / "other.mp4", f"{X264}:open-gop=1:chroma-qp-offset=6")
+    assert_joined([plain, other], tmp_path / "joined.mp4")
+
+
+@pytest.mark.parametrize("b_frames", [0, 3])
+def test_joined_cuts_whose_times_overlap(plain, b_frames, tmp_path):
+    first = make_video(tmp_path / "first.mp4", f"{X264}:bframes={b_frames}", frames=20)
+    cut = copy(plain, tmp_path / "cut.mp4", before="-ss 0.6")
+    assert_joined([first, cut], tmp_path / "joined.mp4")
 
 
 def test_the_stream_is_the_one_that_ffmpeg_chooses(plain, tmp_path):
