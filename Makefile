@@ -2,7 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
-LLVM ?= 19
+# From 22 on, clang-tidy skips the system headers, which makes it three times as fast.
+LLVM ?= 22
 FUZZ ?= image
 FUZZ_SECONDS ?= 300
 

@@ -27,7 +27,8 @@ void collect_made(const Process& worker, std::vector<Made>& made) {
       task = event.value;
     } else if (event.kind == Kind::kFetch && task) {
       unsent[*task] = made.size();
-      made.push_back({*std::exchange(task, std::nullopt), {&event, event.end_ns}});
+      made.push_back({*task, {&event, event.end_ns}});
+      task.reset();
     } else if (event.kind == Kind::kSend) {
       if (const auto sent = unsent.extract(event.value)) {
         made[sent.mapped()].journey.ready_ns = event.end_ns;

@@ -24,8 +24,9 @@ struct IndexCache {
   }
 };
 
-// Never destroyed, since threads may still be decoding while the process ends.
-IndexCache* const index_cache = new IndexCache;
+// Never destroyed, since threads may still be decoding while the process ends. Made at
+// loading, since a fork could leave the guard of a later initialisation held.
+IndexCache* const index_cache = new IndexCache;  // NOLINT(bugprone-throwing-static-initialization)
 
 }  // namespace
 

@@ -24,7 +24,7 @@ std::vector<uint8_t> encoded_by_ffmpeg(const Specimen& specimen) {
   const std::string command =
       std::string("ffmpeg -nostdin -v error -f lavfi -i testsrc2=s=64x48:d=0.5 -g 5 -threads 1 ") +
       specimen.options + " '" + path + "'";
-  EXPECT_EQ(std::system(command.c_str()), 0) << command;
+  EXPECT_EQ(std::system(command.c_str()), 0) << command;  // NOLINT(bugprone-command-processor)
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }

@@ -13,7 +13,7 @@ import feedline as fl
 from feedline.hooks.batch import digest
 
 BATCH_SIZE, THREADS, SLOW_SAMPLE, SLOW_S = 6, 2, 17, 0.4
-SLEEPS_S = {"blur": 0.02, "tokenize": 0.008, "stack": 0.02, "count_words": 0.004}
+SLEEPS_S = {"blur": 0.02, "tokenize": 0.008, "stack": 0.01, "count_words": 0.004}
 truths = defaultdict(list)
 
 

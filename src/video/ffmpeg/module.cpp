@@ -21,7 +21,7 @@ class Module final : public Backend {
 };
 
 // Never destroyed, since threads may still be decoding while the process ends.
-const Module* const the_module = new Module;
+const Module* const the_module = new Module;  // NOLINT(bugprone-throwing-static-initialization)
 
 }  // namespace
 }  // namespace feedline::video::ffmpeg
