@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from feedline.accelerate.ledger import Account
+from feedline.report.units import count
 from feedline.study.run_folder import Experiment
 
 _FALLBACKS = {
@@ -49,7 +50,7 @@ def _show_share(
         say(
             console,
             f"feedline: {native:,} of {in_all:,} {things} ({percent:.1f}%) took the native path, "
-            f"with {checks:,} self-checks against {against}.",
+            f"with {count(checks, 'self-check')} against {against}.",
         )
 
 
