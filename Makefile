@@ -20,7 +20,8 @@ SINGLE_FILES := $(wildcard src/kernels/*.cpp benchmarks/*.cpp)
 TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FILES))))) $(SINGLE_FILES)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
-.PHONY: build demo tools test test-core test-python test-ffmpeg lint format bench bench-video fuzz
+.PHONY: build demo tools build-core test test-core test-python test-ffmpeg lint format bench \
+	bench-video fuzz
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -34,10 +35,12 @@ test: test-core test-python
 tools: $(VENV)/.tools
 	scripts/system-packages libgtest-dev ffmpeg
 
-test-core: tools
+build-core: tools
 	$(BIN)/cmake -S . -B build/core -G Ninja --log-level=WARNING -DFEEDLINE_TESTS=ON \
 		-DFEEDLINE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1"
 	$(BIN)/cmake --build build/core --parallel $(JOBS) -- --quiet
+
+test-core: build-core
 	$(BIN)/ctest --test-dir build/core --output-on-failure --parallel 2 --timeout 300
 
 test-python: $(VENV)/.dev
