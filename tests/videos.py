@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import numpy as np
+import pytest
 
 H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -g 12 -bf 3"
 
@@ -11,6 +12,11 @@ H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -g 12 -bf 3"
 def ffmpeg(*arguments):
     command = ["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+
+def skip_without_encoder(name):
+    if name.encode() not in ffmpeg("-encoders"):
+        pytest.skip(f"this build of ffmpeg lacks {name}")
 
 
 def make_video(path, options=H264, *, frames=30, size=(96, 64), fps=30):

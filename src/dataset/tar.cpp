@@ -1,8 +1,6 @@
 #include "dataset/tar.h"
 
 #include <algorithm>
-#include <charconv>
-#include <memory>
 
 #include "base/error.h"
 #include "dataset/content.h"
@@ -20,9 +18,7 @@ std::string_view until_null(std::string_view field) {
 
 std::optional<uint64_t> whole_number(std::string_view digits, int base) {
   uint64_t number = 0;
-  const char* const end = std::to_address(digits.end());
-  const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, number, base);
-  if (error != std::errc{} || stop != end || number > kMostMemberBytes) return std::nullopt;
+  if (!parse_all(digits, number, base) || number > kMostMemberBytes) return std::nullopt;
   return number;
 }
 

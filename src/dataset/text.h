@@ -1,5 +1,7 @@
 #pragma once
 
+#include <charconv>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +18,13 @@ inline Bytes bytes_of(std::string_view text) {
 
 inline std::string_view text_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Whether the text is one number and nothing else. An integer may be given its base.
+bool parse_all(std::string_view text, auto& number, auto... base) {
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number, base...);
+  return stop == end && error == std::errc{};
 }
 
 // Only ASCII letters change.

@@ -1,7 +1,6 @@
 #include "loader/video_field.h"
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 #include <numeric>
 #include <string_view>
@@ -17,25 +16,18 @@ namespace {
 constexpr size_t kClipsOutput = 0;
 constexpr size_t kTimesOutput = 1;
 
-template <typename Number>
-bool parse_whole(std::string_view text, Number& number) {
-  const char* const end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number);
-  return stop == end && error == std::errc{};
-}
-
 // As ffmpeg reads a time: 75.5, 1:15.5 or 0:01:15.5.
 std::optional<double> parse_seconds(std::string_view text) {
   double whole_s = 0;
   int colons = 0;
   for (size_t colon = 0; (colon = text.find(':')) != std::string_view::npos; ++colons) {
     uint32_t count = 0;
-    if (!parse_whole(text.substr(0, colon), count) || (colons > 0 && count >= 60)) return {};
+    if (!dataset::parse_all(text.substr(0, colon), count) || (colons > 0 && count >= 60)) return {};
     whole_s = (whole_s + count) * 60;
     text.remove_prefix(colon + 1);
   }
   double rest_s = 0;
-  if (colons > 2 || !parse_whole(text, rest_s)) return {};
+  if (colons > 2 || !dataset::parse_all(text, rest_s)) return {};
   if (colons == 0 || (rest_s >= 0 && rest_s < 60)) return whole_s + rest_s;
   return {};
 }

@@ -13,7 +13,7 @@ import pytest
 import feedline as fl
 from feedline import _core
 from playback import assert_frames, read
-from videos import H264, displayed, ffmpeg, make_video
+from videos import H264, displayed, ffmpeg, make_video, skip_without_encoder
 
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=12:open-gop=0"
 
@@ -81,8 +81,8 @@ def test_frames_past_the_limit(good):
     ],
 )
 def test_a_truncated_file(name, options, tmp_path, capfd):
-    if "libtheora" in options and b"libtheora" not in ffmpeg("-encoders"):
-        pytest.skip("this build of ffmpeg lacks the encoder")
+    if "libtheora" in options:
+        skip_without_encoder("libtheora")
     path = make_video(tmp_path / name, options)
     content = path.read_bytes()
     for share in (0.3, 0.6, 0.8):

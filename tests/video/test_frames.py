@@ -12,7 +12,7 @@ from feedline import _core
 from feedline._core import Numbering
 from pictures import SHARED
 from playback import assert_frames, assert_random_access, read
-from videos import H264, displayed, ffmpeg, make_video
+from videos import H264, displayed, ffmpeg, make_video, skip_without_encoder
 
 X264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -x264-params scenecut=0:b-adapt=0:keyint=10"
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:pools=none:keyint=10"
@@ -102,8 +102,8 @@ def test_each_codec_in_each_container_is_numbered_without_decoding(name, tmp_pat
     ],
 )
 def test_other_streams(name, options, tmp_path):
-    if options.startswith("-c:v lib") and options.split()[1].encode() not in ffmpeg("-encoders"):
-        pytest.skip("this build of ffmpeg lacks the encoder")
+    if options.startswith("-c:v lib"):
+        skip_without_encoder(options.split()[1])
     video = assert_random_access(make_video(tmp_path / name, options))
     assert video.duration_s == pytest.approx(1, abs=0.04)
 
