@@ -12,8 +12,9 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 BIN := $(VENV)/bin
 
 BUILD_PACKAGES := g++ pkg-config libjpeg-dev libpng-dev libwebp-dev libhwy-dev libxxhash-dev \
-	libsimdjson-dev zlib1g-dev libavformat-dev libavcodec-dev libswscale-dev python3-dev python3-venv
-TEST_PACKAGES := libgtest-dev libjpeg-turbo-progs ffmpeg iproute2 \
+	libsimdjson-dev zlib1g-dev libavformat-dev libavcodec-dev libswscale-dev \
+	libcurl4-openssl-dev libexpat1-dev python3-dev python3-venv
+TEST_PACKAGES := libgtest-dev libjpeg-turbo-progs ffmpeg iproute2 openssl \
 	$(if $(shell command -v node),,nodejs)
 BROWSER_PACKAGE := chromium-headless-shell
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) libgtest-dev
@@ -24,8 +25,8 @@ SINGLE_FILES := $(wildcard src/kernels/*.cpp benchmarks/*.cpp)
 TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FILES))))) $(SINGLE_FILES)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
-.PHONY: build demo tools packages dev build-core test test-core test-python test-ffmpeg lint \
-	lint-core lint-python format bench bench-video fuzz
+.PHONY: build demo tools packages servers dev build-core test test-core test-python test-ffmpeg \
+	test-gpu lint lint-core lint-python format bench bench-video fuzz
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -35,11 +36,14 @@ demo: build
 
 test: test-core test-python
 
-# The steps of the set-up. After `tools`, the other two can run side by side.
+# The steps of the set-up. After `tools`, the others can run side by side.
 tools: $(VENV)/.tools
 
 packages:
 	scripts/system-packages $(TEST_PACKAGES) $(BROWSER_PACKAGE) $(LINT_PACKAGES)
+
+servers:
+	scripts/test-servers
 
 dev: $(VENV)/.dev
 
@@ -56,6 +60,7 @@ test-python: $(VENV)/.dev
 	scripts/system-packages $(TEST_PACKAGES)
 	@scripts/system-packages $(BROWSER_PACKAGE) || \
 		echo "Ubuntu has no such package. The report's tests use the chromium on PATH, or skip."
+	@scripts/test-servers || echo "The storage tests that need it will skip."
 	$(BIN)/pytest --quiet --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 # The video tests on another FFmpeg, with its own program as the oracle.
@@ -68,6 +73,14 @@ test-ffmpeg: $(VENV)/.dev
 	FEEDLINE_FFMPEG_MODULE="$(abspath build/ffmpeg/tests/core/libfeedline_ffmpeg.so)" \
 		PATH="$(abspath $(FFMPEG))/bin:$$PATH" $(BIN)/pytest --quiet --numprocesses $(JOBS) \
 		tests/video tests/loader/test_load_video.py tests/loader/test_video_field.py
+
+# The tests that need a CUDA GPU, and then the benchmark of transfer and placement.
+test-gpu: $(VENV)/.dev
+	@test -d "$(DATA)" || { echo "Name class folders of JPEGs: make test-gpu DATA=photos"; exit 2; }
+	@$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA GPU.")'
+	scripts/system-packages $(TEST_PACKAGES)
+	$(BIN)/pytest --quiet -m gpu
+	$(BIN)/python benchmarks/device.py "$(DATA)"
 
 lint: lint-python lint-core
 
@@ -115,10 +128,11 @@ bench-video: $(VENV)/.dev
 	$(BIN)/python benchmarks/video_loader.py $(DATA)
 	$(BIN)/python benchmarks/video_memory.py
 
-# FUZZ is image, video, manifest or tar. DATA, if given, is a folder of small files to start from.
+# FUZZ is image, video, manifest, tar or url, which stands for URLs, headers, listings and sidecars.
+# DATA, if given, is a folder of small files to start from.
 fuzz: $(VENV)/.tools
-	@case "$(FUZZ)" in image|video|manifest|tar) ;; \
-		*) echo "FUZZ is image, video, manifest or tar"; exit 2;; esac
+	@case "$(FUZZ)" in image|video|manifest|tar|url) ;; \
+		*) echo "FUZZ is image, video, manifest, tar or url"; exit 2;; esac
 	scripts/system-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev libgtest-dev
 	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
 		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link

@@ -9,6 +9,7 @@ from feedline import _core
 # Tests run side by side, and a thread of torch that spins holds the core that its peer waits for.
 os.environ.setdefault("GOMP_SPINCOUNT", "0")
 
+pytest_plugins = ["servers.fixtures"]
 pytest.register_assert_rewrite("pictures", "commands", "ffprobe")
 
 settings.register_profile(
