@@ -29,6 +29,7 @@ void bind_batch(nb::module_& module);
 void bind_scheduler(nb::module_& module);
 void bind_video_field(nb::module_& module);
 void bind_scan(nb::module_& module);
+void bind_pack(nb::module_& module);
 
 // Releases the GIL for its lifetime.
 class Unlocked {

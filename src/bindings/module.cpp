@@ -75,4 +75,5 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_scheduler(module);
   feedline::bindings::bind_video_field(module);
   feedline::bindings::bind_scan(module);
+  feedline::bindings::bind_pack(module);
 }

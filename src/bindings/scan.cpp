@@ -1,4 +1,11 @@
+#include <fcntl.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -7,55 +14,39 @@
 #include "bindings/bindings.h"
 #include "dataset/columns.h"
 #include "dataset/video_cells.h"
+#include "pack/output.h"
+#include "scan/file_list.h"
+#include "scan/survey.h"
 #include "video/examination.h"
 
 namespace feedline::bindings {
 namespace {
 
 using nb::literals::operator""_a;
+using scan::Medium;
 
-// A file or a member of a shard. A large one is read only in the parts that are asked for.
-struct MediaFile {
-  std::shared_ptr<const dataset::Cell> cell;
-};
+// Paths cross as bytes, since they need not be UTF-8.
+std::string path_from(const nb::bytes& path) {
+  return {path.c_str(), path.size()};
+}
 
-class MediaReader {
- public:
-  MediaReader(const dataset::Source& source, const std::string& column, uint64_t places)
-      : reader_(source.select({{column, true, true}}, places)), samples_(source.size()) {}
-
-  [[nodiscard]] std::vector<MediaFile> read(uint64_t sample) const {
-    if (sample >= samples_) throw nb::index_error("the source has no sample of that number");
-    std::vector<MediaFile> files;
-    flatten(std::move(reader_->read(sample).front()), files);
-    return files;
-  }
-
- private:
-  static void flatten(dataset::Cell cell, std::vector<MediaFile>& files) {
-    if (cell.type == dataset::Cell::Type::kList) {
-      for (dataset::Cell& item : cell.items) flatten(std::move(item), files);
-    } else if (cell.type != dataset::Cell::Type::kNull) {
-      files.push_back({std::make_shared<dataset::Cell>(std::move(cell))});
-    }
-  }
-
-  std::unique_ptr<dataset::Reader> reader_;
-  uint64_t samples_;
-};
-
-nb::bytes media_content(const MediaFile& file) {
+nb::bytes media_content(const Medium& medium) {
   dataset::Cell whole;
   {
     const Unlocked unlocked;
-    whole = dataset::whole_cell(*dataset::content_of(*file.cell));
+    whole = dataset::whole_cell(*dataset::content_of(medium.cell));
   }
   return nb::bytes(whole.bytes.data(), whole.bytes.size());
 }
 
-}  // namespace
+void save_medium(const Medium& medium, const std::filesystem::path& path) {
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL);
+  pack::Output output(file, 0);
+  output.put(*dataset::content_of(medium.cell));
+  output.finish();
+}
 
-void bind_scan(nb::module_& module) {
+void bind_medium(nb::module_& module) {
   nb::class_<video::Trial>(module, "VideoTrial")
       .def_ro("frames", &video::Trial::frames)
       .def_ro("decoded_frames", &video::Trial::decoded_frames);
@@ -64,30 +55,131 @@ void bind_scan(nb::module_& module) {
       .def_ro("keyframes", &video::Examination::keyframes)
       .def_ro("open_s", &video::Examination::open_s)
       .def_ro("trials", &video::Examination::trials);
-  nb::class_<MediaFile>(module, "MediaFile")
+  nb::class_<Medium>(module, "MediaFile")
       .def_static(
           "at",
           [](const nb::bytes& path) {
-            return MediaFile{
-                std::make_shared<dataset::Cell>(dataset::unread_file({path.c_str(), path.size()}))};
+            return std::make_shared<Medium>(dataset::unread_file(path_from(path)));
           },
           "path"_a)
       .def_prop_ro("name",
-                   [](const MediaFile& it) { return file_system_text(it.cell->origin.c_str()); })
+                   [](const Medium& it) { return file_system_text(it.cell.origin.c_str()); })
+      .def_rw("extension", &Medium::extension)
+      .def_prop_ro("plain_size",
+                   [](const Medium& it) -> std::optional<std::pair<int, int>> {
+                     if (!it.header) return std::nullopt;
+                     return std::pair(it.header->size.width, it.header->size.height);
+                   })
       .def(
-          "size_bytes", [](const MediaFile& it) { return dataset::content_of(*it.cell)->size(); },
+          "size_bytes", [](const Medium& it) { return dataset::content_of(it.cell)->size(); },
           WithoutGil())
       .def("content", media_content)
+      .def("save", save_medium, "path"_a, WithoutGil())
+      .def(
+          "set_content",
+          [](Medium& it, nb::handle content) {
+            it.cell.bytes = Buffer::copy_of(BorrowedBytes(content).bytes());
+            it.cell.type = dataset::Cell::Type::kBytes;
+          },
+          "content"_a)
+      .def(
+          "set_path",
+          [](Medium& it, const nb::bytes& path) {
+            it.cell = dataset::unread_file(path_from(path));
+          },
+          "path"_a)
       .def(
           "examine_video",
-          [](const MediaFile& it, const std::vector<video::Sampler>& samplers, uint64_t key) {
-            return video::examine(dataset::content_of(*it.cell), samplers, key);
+          [](const Medium& it, const std::vector<video::Sampler>& samplers, uint64_t key) {
+            return video::examine(dataset::content_of(it.cell), samplers, key);
           },
           "samplers"_a, "key"_a, WithoutGil());
-  nb::class_<MediaReader>(module, "MediaReader")
-      .def(nb::init<const dataset::Source&, const std::string&, uint64_t>(), "source"_a, "column"_a,
-           "places"_a, WithoutGil())
-      .def("read", &MediaReader::read, "sample"_a, WithoutGil());
+}
+
+void bind_sample_reader(nb::module_& module) {
+  using Names = std::vector<std::string>;
+  nb::class_<scan::Fault>(module, "SampleFault")
+      .def_prop_ro("message",
+                   [](const scan::Fault& it) { return file_system_text(it.message.c_str()); })
+      .def_ro("is_unreadable", &scan::Fault::is_unreadable);
+  nb::class_<scan::Sample>(module, "WholeSample")
+      .def_ro("number", &scan::Sample::number)
+      .def_ro("media", &scan::Sample::media)
+      .def_ro("faults", &scan::Sample::faults);
+  nb::class_<scan::SampleReader>(module, "SampleReader")
+      .def(
+          "__init__",
+          [](scan::SampleReader* self, const dataset::Source& source, bool of_members, Names media,
+             Names stems, Names values, bool is_ragged, const std::optional<nb::bytes>& root,
+             Names extensions, uint64_t places) {
+            scan::Layout layout{of_members,           std::move(media), std::move(stems),
+                                std::move(values),    is_ragged,        std::nullopt,
+                                std::move(extensions)};
+            if (root) layout.root = path_from(*root);
+            const Unlocked unlocked;
+            new (self) scan::SampleReader(source, std::move(layout), places);
+          },
+          "source"_a, "of_members"_a, "media"_a, "stems"_a, "values"_a, "is_ragged"_a,
+          "root"_a.none(), "extensions"_a, "places"_a)
+      .def(
+          "read",
+          [](const scan::SampleReader& it, uint64_t number) {
+            if (number >= it.size())
+              throw nb::index_error("the source has no sample of that number");
+            scan::Sample sample = it.begin(number);
+            it.add_media(sample);
+            return sample;
+          },
+          "sample"_a, WithoutGil());
+  module.def(
+      "file_list",
+      [](const std::vector<nb::bytes>& paths) {
+        std::vector<std::string> list(paths.size());
+        std::ranges::transform(paths, list.begin(), path_from);
+        return scan::file_list(std::move(list));
+      },
+      "paths"_a);
+}
+
+void bind_survey(nb::module_& module) {
+  using scan::CaptionCounts;
+  using scan::ImageCounts;
+  using scan::Survey;
+  nb::enum_<scan::Check>(module, "ImageCheck")
+      .value("HEADERS", scan::Check::kHeaders)
+      .value("STRUCTURE", scan::Check::kStructure)
+      .value("PIXELS", scan::Check::kPixels);
+  nb::class_<ImageCounts>(module, "ImageCounts")
+      .def_ro("formats", &ImageCounts::formats)
+      .def_ro("modes", &ImageCounts::modes)
+      .def_ro("resolutions", &ImageCounts::resolutions)
+      .def_ro("orientations", &ImageCounts::orientations)
+      .def_ro("width", &ImageCounts::width)
+      .def_ro("height", &ImageCounts::height)
+      .def_ro("size_bytes", &ImageCounts::size_bytes);
+  nb::class_<CaptionCounts>(module, "CaptionCounts")
+      .def_ro("empty", &CaptionCounts::empty)
+      .def_ro("characters", &CaptionCounts::characters)
+      .def_ro("words", &CaptionCounts::words);
+  nb::class_<Survey>(module, "Survey")
+      .def(nb::init<std::shared_ptr<const scan::SampleReader>, std::vector<std::string>,
+                    scan::Check, int64_t>(),
+           "reader"_a, "captions"_a, "check"_a, "most_pixels"_a)
+      .def("begin_round", &Survey::begin_round, "samples"_a)
+      .def("end_round", &Survey::end_round)
+      .def("next", &Survey::next, WithoutGil())
+      .def("stop", &Survey::stop)
+      .def_prop_ro("images", &Survey::images)
+      .def_prop_ro("captions", &Survey::captions)
+      .def_prop_ro("without_media", &Survey::without_media);
+}
+
+}  // namespace
+
+void bind_scan(nb::module_& module) {
+  bind_medium(module);
+  bind_sample_reader(module);
+  bind_survey(module);
 }
 
 }  // namespace feedline::bindings

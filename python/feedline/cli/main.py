@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 import feedline
-from feedline.cli import ab, demo, env, gate, profile, report, run, scan, tune
+from feedline.cli import ab, demo, env, gate, pack, profile, report, run, scan, tune
 from feedline.report.terminal import console_on, say
 
 _COMMANDS = {
@@ -17,6 +17,7 @@ _COMMANDS = {
     "gate": gate,
     "report": report,
     "scan": scan,
+    "pack": pack,
     "env": env,
 }
 

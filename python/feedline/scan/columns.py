@@ -23,7 +23,7 @@ def no_media(source: Source, cause: str) -> Error:
     remedy = f"Name the column with --media: there are {names}"
     if len(source.columns) == 2 and " " in source.columns[0]:
         remedy += ". For lines such as `clip.mp4 3`, pass --delimiter space --columns file,label"
-    return Error(f"Cannot scan {source.name}: {cause}. {remedy}.")
+    return Error(f"Cannot read {source.name}: {cause}. {remedy}.")
 
 
 def _holds_media(kind: _core.CellType, content: Any) -> bool:
@@ -37,23 +37,53 @@ def _holds_media(kind: _core.CellType, content: Any) -> bool:
     return extension_of(name) in MEDIA_EXTENSIONS
 
 
-def _evidence(source: Source, column: str, rows: range) -> dict[int, bool]:
-    """For each row with a value, whether that is media."""
+def holds_files(source: Source | None, column: str) -> bool:
+    """Whether the column holds the bytes of files, and not their paths."""
+    return shape_of(source, column) in ("FILE", "FILES")
+
+
+def shape_of(source: Source | None, column: str) -> str | None:
+    """The name of a Parquet column's shape."""
+    shape = getattr(source, "_shapes", {}).get(column)
+    return None if shape is None else str(shape.name)
+
+
+def _probed_rows(source: Source) -> range:
+    if source.identity.kind == "parquet":
+        return range(min(len(source), _FIRST_ROWS))
+    # An odd step meets both of two kinds of rows that take turns.
+    return range(0, len(source), len(source) // _SPREAD_ROWS | 1)
+
+
+def probed_cells(source: Source, column: str) -> dict[int, tuple[_core.CellType, Any]]:
+    """For each of some rows that has a value, that value."""
     found = {}
     with contextlib.suppress(_core.BadData, TypeError):  # Its name is shared, or is not UTF-8.
         texts = source.native().select([(column, False)])
-        for row in rows:
+        for row in _probed_rows(source):
             with contextlib.suppress(_core.BadData, _core.StorageError):
                 ((kind, content, _),) = texts.read(row)
                 if content and content != b"[]":
-                    found[row] = _holds_media(kind, content)
+                    found[row] = kind, content
     return found
 
 
+def _evidence(source: Source, column: str) -> dict[int, bool]:
+    """For each row with a value, whether that is media."""
+    if holds_files(source, column):
+        return dict.fromkeys(_probed_rows(source), True)
+    return {row: _holds_media(*cell) for row, cell in probed_cells(source, column).items()}
+
+
 def _leads_to_a_file(source: Source, column: str, rows: list[int]) -> bool:
+    if holds_files(source, column):
+        return True
+    reader = _core.SampleReader(
+        source.native(), False, [column], [""], [column], False, None, [], 1
+    )
     for row in rows[:: max(len(rows) // _TRIED_ROWS, 1)]:
-        with contextlib.suppress(_core.BadData, _core.StorageError):
-            for file in _core.MediaReader(source.native(), column, 1).read(row):
+        for file in reader.read(row).media:
+            with contextlib.suppress(_core.BadData, _core.StorageError):
                 file.size_bytes()
                 return True
     return False
@@ -66,15 +96,12 @@ def _leave_out(column: str, reason: str) -> None:
 
 def media_columns(source: Source) -> list[str]:
     """Warns of each that it leaves out and that may hold some."""
-    # An odd step meets both of two kinds of rows that take turns.
-    rows = range(0, len(source), len(source) // _SPREAD_ROWS | 1)
-    if source.identity.kind == "parquet":
-        rows = range(min(len(source), _FIRST_ROWS))
+    rows = _probed_rows(source)
     found: dict[str, list[int]] = {}
     for column in source.columns:
         if column == "__key__":
             continue
-        evidence = _evidence(source, column, rows)
+        evidence = _evidence(source, column)
         hits = [row for row, is_media in evidence.items() if is_media]
         if hits and 2 * len(hits) >= len(evidence):
             found[column] = hits

@@ -16,7 +16,7 @@ from feedline.loader.sources.patterns import expand, local_path
 from feedline.loader.sources.webdataset import webdataset
 from feedline.scan import media
 from feedline.scan.broken import Broken
-from feedline.scan.samples import FolderSamples, LooseFiles, Samples, ShardSamples, TableSamples
+from feedline.scan.samples import Samples, loose_files, of_folder, of_shards, of_table
 
 _SHARDS, _PARQUET = (".tar", ".tar.gz", ".tgz"), (".parquet", ".parq", ".pq")
 _MEDIA = tuple(f".{extension}" for extension in MEDIA_EXTENSIONS)
@@ -37,10 +37,10 @@ def _ending_in(endings: tuple[str, ...], paths: Sequence[str]) -> list[str]:
     return [path for path in paths if path.lower().endswith(endings)]
 
 
-def _shards(paths: Sequence[str], data: Data, threads: int) -> tuple[Samples, list[Broken]]:
+def _shards(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
     """A loader refuses all shards for one that is damaged. A scan goes on with the others."""
     try:
-        return ShardSamples(webdataset(paths), data.media, threads), []
+        return of_shards(webdataset(paths), paths, data.media), []
     except Error:
         whole, broken = [], []
         for path in paths if len(paths) > 1 else ():
@@ -53,14 +53,16 @@ def _shards(paths: Sequence[str], data: Data, threads: int) -> tuple[Samples, li
                 broken.append(Broken.of(path, str(error)))
         if not (whole and broken):
             raise
-    return ShardSamples(webdataset(whole), data.media, threads), broken
+    return of_shards(webdataset(whole), whole, data.media), broken
 
 
-def _manifest(path: str, data: Data, threads: int) -> Samples:
+def _manifest(path: str, data: Data) -> Samples:
     try:
-        return TableSamples(manifest(path, **data.table), data.media, threads)
+        source = manifest(path, **data.table)
+        root = local_path(data.table["root"]) if data.table.get("root") else os.path.dirname(path)
+        return of_table(source, [path], data.media, root)
     except ValueError as error:
-        raise Error(f"Cannot scan {path}: {error}.") from None
+        raise Error(f"Cannot read {path}: {error}.") from None
 
 
 def _is_media(path: str) -> bool:
@@ -73,7 +75,7 @@ def _is_media(path: str) -> bool:
     return not isinstance(verdict, media.Unexamined)
 
 
-def _files(paths: Sequence[str], data: Data, threads: int) -> tuple[Samples, list[Broken]]:
+def _files(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
     shards, tables, loose = (_ending_in(each, paths) for each in (_SHARDS, _PARQUET, _MEDIA))
     if taken := shards or tables or loose:
         if left_out := sorted(set(paths) - set(taken)):
@@ -83,19 +85,19 @@ def _files(paths: Sequence[str], data: Data, threads: int) -> tuple[Samples, lis
             )
     elif len(paths) > 1:
         raise Error(
-            f"Cannot scan {paths[0]} and {len(paths) - 1} more together, since they are not named "
-            "as images, videos, shards or Parquet files are. Scan one at a time."
+            f"Cannot read {paths[0]} and {len(paths) - 1} more together, since they are not named "
+            "as images, videos, shards or Parquet files are. Name one at a time."
         )
     elif not _is_media(paths[0]):
-        return _manifest(paths[0], data, threads), []
+        return _manifest(paths[0], data), []
     if shards:
-        return _shards(shards, data, threads)
+        return _shards(shards, data)
     if tables:
-        return TableSamples(parquet(tables), data.media, threads), []
-    return LooseFiles(loose or paths), []
+        return of_table(parquet(tables), tables, data.media), []
+    return loose_files(loose or paths), []
 
 
-def _folder(root: str, data: Data, threads: int) -> tuple[Samples, list[Broken]]:
+def _folder(root: str, data: Data) -> tuple[Samples, list[Broken]]:
     try:
         source = folder(root)
     except Error as error:
@@ -103,23 +105,23 @@ def _folder(root: str, data: Data, threads: int) -> tuple[Samples, list[Broken]]
             packed = expand(root, _SHARDS + _PARQUET)
         except Error:
             raise error from None
-        return _files(packed, data, threads)
+        return _files(packed, data)
     if packed := _ending_in(_SHARDS + _PARQUET, sorted(os.listdir(root))):
         warnings.warn(
             f"The folder also holds shards or Parquet files, such as {packed[0]}, which are left "
-            "out. To scan those, name them.",
+            "out. To take those, name them.",
             stacklevel=1,
         )
-    return FolderSamples(source, threads), []
+    return of_folder(source, root), []
 
 
-def open_data(data: Data, threads: int) -> tuple[Samples, list[Broken]]:
+def open_data(data: Data) -> tuple[Samples, list[Broken]]:
     """Also gives the shards that cannot be read at all. Warns of what it leaves out."""
     try:
         if len(data.names) == 1 and os.path.isdir(root := local_path(data.names[0])):
-            samples, broken = _folder(root, data, threads)
+            samples, broken = _folder(root, data)
         else:
-            samples, broken = _files(expand(data.names, _SHARDS + _PARQUET + _MEDIA), data, threads)
+            samples, broken = _files(expand(data.names, _SHARDS + _PARQUET + _MEDIA), data)
     except Error as error:
         raise Error(_with_flags(str(error))) from None
     if data.table and samples.kind != "manifest":
@@ -133,5 +135,5 @@ def _with_flags(message: str) -> str:
     """The sources' errors name Python's arguments."""
     message = message.replace("name theirs in `extensions`", "name a manifest that lists the files")
     if re.search(r"\b(root|columns|delimiter|quotes|encoding)(=|`)", message):
-        return f"{message} Here that argument is an option: see `feedline scan --help`."
+        return f"{message} Here that argument is an option: see --help."
     return message

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PIL import ExifTags, Image
@@ -22,6 +23,19 @@ RECIPES = {
 _IMAGE_EXTENSIONS = frozenset(_core.image_extensions())
 # A larger file is tried as an image only if its name says that it is one.
 _MOST_GUESSED_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Depth:
+    """How closely a file is looked at."""
+
+    # What is decoded of a video.
+    samplers: Sequence[_core.FrameSampler] = tuple(RECIPES.values())
+    # Whether an image is decoded even if its structure is whole.
+    decodes_images: bool = False
+
+
+USUAL_DEPTH = Depth()
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,11 @@ class Unexamined:
 Verdict = ImageFile | VideoFile | Unexamined | Broken
 
 
+def most_pixels() -> int:
+    """The default of feedline.load_image, at which Pillow refuses too."""
+    return int(2 * (Image.MAX_IMAGE_PIXELS or 2**40))
+
+
 def extension_of(name: str) -> str:
     return os.path.splitext(name)[1][1:].lower()
 
@@ -66,14 +85,14 @@ def _orientation(content: bytes, image: Image.Image) -> int:
 class _ScannedImage(Encoded):
     __slots__ = ()
 
-    def describe(self, content: bytes) -> ImageFile | None:
+    def describe(self, content: bytes, decode: bool) -> ImageFile | None:
         """None for an animated GIF, which is a video."""
         with self._opened() as image:
             if image.format == "GIF" and getattr(image, "is_animated", False):
                 return None
             header = image.format or "", image.mode, image.size
             # The engine accepts only a file whose structure is whole. Pillow judges any other.
-            if self.open_natively() is None:
+            if decode or self.open_natively() is None:
                 image.load()
             return ImageFile(*header, len(content), _orientation(content, image))
 
@@ -81,27 +100,25 @@ class _ScannedImage(Encoded):
         return DecodeError(cause_and_remedy)
 
 
-def _as_video(file: _core.MediaFile, size_bytes: int, key: int) -> Verdict:
+def _as_video(file: _core.MediaFile, size_bytes: int, key: int, depth: Depth) -> Verdict:
     try:
-        return VideoFile(file.examine_video(list(RECIPES.values()), key), size_bytes)
+        return VideoFile(file.examine_video(list(depth.samplers), key), size_bytes)
     except (_core.BadData, _core.TooLarge) as error:
         return Broken.of(file.name, str(error))
     except _core.Unavailable as error:
         return Unexamined(str(error))
 
 
-def _as_image(file: _core.MediaFile, size_bytes: int, key: int) -> Verdict:
-    # The default of feedline.load_image, at which Pillow refuses too.
-    most_pixels = 2 * (Image.MAX_IMAGE_PIXELS or 2**40)
+def _as_image(file: _core.MediaFile, size_bytes: int, key: int, depth: Depth) -> Verdict:
     try:
         content = file.content()
-        image = _ScannedImage(content, most_pixels).describe(content)
+        image = _ScannedImage(content, most_pixels()).describe(content, depth.decodes_images)
     except (DecodeError, _core.BadData) as error:
         return Broken.of(file.name, str(error))
-    return image or _as_video(file, size_bytes, key)
+    return image or _as_video(file, size_bytes, key, depth)
 
 
-def _examine(file: _core.MediaFile, key: int) -> Verdict:
+def _examine(file: _core.MediaFile, key: int, depth: Depth) -> Verdict:
     size_bytes, extension = file.size_bytes(), extension_of(file.name)
     may_be_image = size_bytes <= _MOST_GUESSED_BYTES
     if extension in _IMAGE_EXTENSIONS or (extension not in MEDIA_EXTENSIONS and may_be_image):
@@ -110,7 +127,7 @@ def _examine(file: _core.MediaFile, key: int) -> Verdict:
         ways = [_as_video, _as_image] if may_be_image else [_as_video]
     failures = []
     for way in ways:
-        if isinstance(verdict := way(file, size_bytes, key), ImageFile | VideoFile):
+        if isinstance(verdict := way(file, size_bytes, key, depth), ImageFile | VideoFile):
             return verdict
         failures.append(verdict)
     match failures:
@@ -124,9 +141,9 @@ def _examine(file: _core.MediaFile, key: int) -> Verdict:
     return failures[0]
 
 
-def examine(file: _core.MediaFile, key: int) -> Verdict:
+def examine(file: _core.MediaFile, key: int, depth: Depth = USUAL_DEPTH) -> Verdict:
     """`key` chooses the start of a window."""
     try:
-        return _examine(file, key)
+        return _examine(file, key, depth)
     except _core.StorageError as error:
         return Broken.of(file.name, str(error), unreadable=True)

@@ -1,108 +1,100 @@
-"""The media files of each sample, from a source or from a list of paths."""
+"""The samples of a data set, whatever its kind, and where their parts are."""
 
-import abc
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from feedline import _core
 from feedline.errors import Error
 from feedline.loader.sources.folder import MEDIA_EXTENSIONS
 from feedline.loader.sources.source import Source
 from feedline.scan.broken import Broken
-from feedline.scan.columns import media_columns, no_media
-
-Found = _core.MediaFile | Broken
+from feedline.scan.columns import holds_files, media_columns, no_media
 
 
-class Samples(abc.ABC):
-    """Thread-safe."""
-
+@dataclass(frozen=True)
+class Samples:
     # A source's kind, or "files".
     kind: str
-    count: int
+    native: _core.DataSource
+    # None for files that were named one by one.
+    source: Source | None
     # The columns that hold media.
-    media: Sequence[str] = ()
-    # Fewer neighbours than this cost as much to read as this many.
-    least_run = 1
+    media: Sequence[str]
+    # The folder, the manifest, or each of the shards and files.
+    paths: Sequence[str]
+    # Where the relative paths of media start. None if the source alone resolves them.
+    root: str | None = None
+    # For shards: how the names of media end.
+    endings: Sequence[str] = ()
 
-    @abc.abstractmethod
-    def files(self, sample: int) -> list[Found]: ...
+    @property
+    def count(self) -> int:
+        return len(self.native)
 
-
-class LooseFiles(Samples):
-    def __init__(self, paths: Sequence[str]) -> None:
-        self.kind, self.count, self._paths = "files", len(paths), paths
-
-    def files(self, sample: int) -> list[Found]:
-        return [_core.MediaFile.at(os.fsencode(self._paths[sample]))]
-
-
-class SourceSamples(Samples):
-    def __init__(self, source: Source, media: Sequence[str], threads: int) -> None:
-        self.source, self.kind, self.count = source, source.identity.kind, len(source)
-        self._native, self._threads = source.native(), threads
-        self.media, self.least_run = media, self._native.locality.least_run
-
-    def _reader(self, column: str) -> _core.MediaReader:
+    def reader(self, values: Sequence[str], threads: int) -> _core.SampleReader:
+        """Reads the media, and these columns. Of a shard it reads every member."""
+        paths = [column for column in self.media if not holds_files(self.source, column)]
+        stems = stems_of(self.media).values() if len(self.media) > 1 else [""]
         try:
-            return _core.MediaReader(self._native, column, self._threads)
+            return _core.SampleReader(
+                self.native,
+                of_members=self.kind == "webdataset",
+                media=list(self.endings or self.media),
+                stems=list(stems),
+                values=list(dict.fromkeys([*values, *paths])),
+                is_ragged=self.kind == "manifest",
+                root=None if self.root is None else os.fsencode(os.path.join(self.root, "")),
+                extensions=list(MEDIA_EXTENSIONS),
+                places=threads,
+            )
         except (_core.BadData, _core.StorageError) as error:
             raise Error(f"{error}.") from None
 
-    def _read(self, sample: int, read: Callable[[int], Sequence[Found]]) -> list[Found]:
-        try:
-            return list(read(sample))
-        except (_core.BadData, _core.StorageError) as error:
-            unreadable = isinstance(error, _core.StorageError)
-            return [Broken.of(self._native.describe(sample), str(error), unreadable)]
+    def faults_of(self, sample: _core.WholeSample) -> list[Broken]:
+        name = self.native.describe(sample.number)
+        return [Broken.of(name, fault.message, fault.is_unreadable) for fault in sample.faults]
 
 
-class FolderSamples(SourceSamples):
-    def __init__(self, source: Source, threads: int) -> None:
-        super().__init__(source, ["file"], threads)
-        self._files = self._reader("file")
-
-    def files(self, sample: int) -> list[Found]:
-        return self._read(sample, self._files.read)
-
-
-class ShardSamples(SourceSamples):
-    def __init__(self, source: Source, media: Sequence[str], threads: int) -> None:
-        self._endings = tuple(f".{each.lower().lstrip('*.')}" for each in media or MEDIA_EXTENSIONS)
-        found = [name for name in source.columns if f".{name.lower()}".endswith(self._endings)]
-        if not found:
-            raise no_media(source, "No member's extension is that of an image or a video")
-        super().__init__(source, found, threads)
-        self._members = self._reader("*")
-
-    def files(self, sample: int) -> list[Found]:
-        return [
-            each
-            for each in self._read(sample, self._members.read)
-            if isinstance(each, Broken) or each.name.lower().endswith(self._endings)
-        ]
+def stems_of(columns: Iterable[str]) -> dict[str, str]:
+    """For each column, a name of its own that any reader of shards takes as it is."""
+    stems: dict[str, str] = {}
+    for column in columns:
+        stem = re.sub(r"[^a-z0-9-]+", "_", column.lower()).strip("_")[:48] or "column"
+        while stem in stems.values():
+            stem += "_"
+        stems[column] = stem
+    return stems
 
 
-class TableSamples(SourceSamples):
+def loose_files(paths: Sequence[str]) -> Samples:
+    native = _core.file_list([os.fsencode(path) for path in paths])
+    return Samples("files", native, None, ["file"], paths, root="")
+
+
+def of_folder(source: Source, root: str) -> Samples:
+    return Samples("folder", source.native(), source, ["file"], [root], root="")
+
+
+def of_shards(source: Source, paths: Sequence[str], media: Sequence[str]) -> Samples:
+    endings = tuple(f".{each.lower().lstrip('*.')}" for each in media or MEDIA_EXTENSIONS)
+    found = [name for name in source.columns if f".{name.lower()}".endswith(endings)]
+    if not found:
+        raise no_media(source, "No member's extension is that of an image or a video")
+    return Samples("webdataset", source.native(), source, found, paths, endings=endings)
+
+
+def of_table(
+    source: Source, paths: Sequence[str], media: Sequence[str], root: str | None = None
+) -> Samples:
     """A row may leave out any of the media columns, as in a mixture of images, videos and text."""
-
-    def __init__(self, source: Source, media: Sequence[str], threads: int) -> None:
-        super().__init__(source, media or media_columns(source), threads)
-        self._files = [self._reader(column) for column in self.media]
-        self._texts = [self._native.select([(column, False)], threads) for column in self.media]
-
-    def files(self, sample: int) -> list[Found]:
-        found: list[Found] = []
-        for files, texts in zip(self._files, self._texts, strict=True):
-            if not _is_blank(texts, sample):
-                found += [each for each in self._read(sample, files.read) if each not in found]
-        return found
+    columns = [stored_name(source, each) for each in media] or media_columns(source)
+    kind = source.identity.kind
+    return Samples(kind, source.native(), source, list(dict.fromkeys(columns)), paths, root)
 
 
-def _is_blank(texts: _core.DataReader, sample: int) -> bool:
-    try:
-        ((kind, content, _),) = texts.read(sample)
-    except (_core.BadData, _core.StorageError) as error:
-        return str(error).startswith("The row has no column")
-    is_text = kind in (_core.CellType.STRING, _core.CellType.UNTYPED)
-    return kind == _core.CellType.NULL or (is_text and not content.strip())
+def stored_name(source: Source, column: str) -> str:
+    """Names match in any letter case."""
+    alike = (each for each in source.columns if each.lower() == column.lower())
+    return column if column in source.columns else next(alike, column)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from feedline import _core
 from feedline.scan.media import RECIPES, ImageFile, VideoFile
 from feedline.study import seeking
-from feedline.study.census import Census, Composition, commonest, count_kind
+from feedline.study.census import OTHER, Census, Composition, commonest, count_kind
 from feedline.study.distribution import Distribution
 from feedline.study.video import Decoding
 
@@ -68,6 +68,16 @@ class ImageTally:
         self._width.add(width, 1)
         self._height.add(height, 1)
         self._bytes.add(image.size_bytes, 1)
+
+    def add_counted(self, counts: _core.ImageCounts) -> None:
+        self._formats.update(counts.formats)
+        self._modes.update(counts.modes)
+        for (width, height), times in counts.resolutions.items():
+            self._resolutions[f"{width}x{height}" if width else OTHER] += times
+        self._orientations.update({str(k): n for k, n in counts.orientations.items() if k != 1})
+        self._width.merge(counts.width)
+        self._height.merge(counts.height)
+        self._bytes.merge(counts.size_bytes)
 
     def result(self) -> Images | None:
         if not self:

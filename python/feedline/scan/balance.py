@@ -1,0 +1,84 @@
+"""How evenly the samples and bytes of a data set lie in its shards."""
+
+import bisect
+import os
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from feedline.redact import redact_text
+from feedline.scan.samples import Samples
+
+# Each is the ranks of a job times the workers of a rank.
+_READERS = (2, 8, 32, 128, 512)
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    samples: int
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Spread:
+    min: int
+    median: float
+    max: int
+    # The standard deviation over the mean.
+    variation: float
+
+    @staticmethod
+    def of(values: Sequence[int]) -> "Spread":
+        variation = statistics.pstdev(values) / statistics.fmean(values)
+        return Spread(min(values), statistics.median(values), max(values), variation)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Whole shards dealt in turn, in their stored order, to so many readers."""
+
+    readers: int
+    least_samples: int
+    most_samples: int
+    # Of the readers' time, if each takes as long for a sample and all wait for the last.
+    idle_fraction: float
+
+
+@dataclass(frozen=True)
+class Balance:
+    count: int
+    total_bytes: int
+    samples: Spread
+    size_bytes: Spread
+    by_shard: list[Split]
+    each: list[Shard]
+
+
+def _split(counts: Sequence[int], readers: int) -> Split:
+    shares = [sum(counts[reader::readers]) for reader in range(readers)]
+    return Split(readers, min(shares), max(shares), 1 - sum(shares) / (readers * max(shares)))
+
+
+def balance_of(shards: Sequence[Shard]) -> Balance:
+    counts, sizes = [each.samples for each in shards], [each.size_bytes for each in shards]
+    # The last is the first that has more readers than there are shards.
+    readers = _READERS[: bisect.bisect_right(_READERS, len(shards)) + 1]
+    splits = [_split(counts, each) for each in readers]
+    return Balance(len(shards), sum(sizes), Spread.of(counts), Spread.of(sizes), splits, [*shards])
+
+
+def shards_of(samples: Samples) -> list[Shard]:
+    """For shards or Parquet files. It takes the counts from the index, and reads no sample."""
+    shards, first = [], 0
+    for path in samples.paths:
+        start = os.path.normpath(os.path.join(os.getcwd(), path)) + ", "
+        end = bisect.bisect_left(
+            range(samples.count),
+            True,
+            lo=first,
+            key=lambda at: not os.path.normpath(samples.native.describe(at)).startswith(start),
+        )
+        shards.append(Shard(redact_text(path), end - first, os.path.getsize(path)))
+        first = end
+    return shards
