@@ -39,6 +39,11 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: quick[item.path])
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("it needs a CUDA GPU")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     """Keeps the indexes of the tests, and of the jobs that they start, out of the user's cache."""

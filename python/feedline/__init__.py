@@ -9,6 +9,7 @@ from feedline.watching import watch
 
 if TYPE_CHECKING:
     from feedline.loader.batching import Group, Pack
+    from feedline.loader.devices.transfer import Transfer
     from feedline.loader.fields import Field, Image, Text, Value, Video
     from feedline.loader.image import load_image
     from feedline.loader.loader import Loader
@@ -34,6 +35,7 @@ __all__ = [
     "StorageError",
     "Text",
     "Tiles",
+    "Transfer",
     "Uniform",
     "Value",
     "Video",
@@ -52,6 +54,7 @@ __all__ = [
 # By module of feedline.loader: the names that are imported at their first use.
 _LAZY = {
     "batching": ("Group", "Pack"),
+    "devices.transfer": ("Transfer",),
     "fields": ("Field", "Image", "Text", "Value", "Video"),
     "image": ("load_image",),
     "loader": ("Loader",),

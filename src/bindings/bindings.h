@@ -28,6 +28,7 @@ void bind_order(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_scheduler(nb::module_& module);
 void bind_video_field(nb::module_& module);
+void bind_device(nb::module_& module);
 void bind_scan(nb::module_& module);
 void bind_pack(nb::module_& module);
 

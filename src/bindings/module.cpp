@@ -74,6 +74,7 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_batch(module);
   feedline::bindings::bind_scheduler(module);
   feedline::bindings::bind_video_field(module);
+  feedline::bindings::bind_device(module);
   feedline::bindings::bind_scan(module);
   feedline::bindings::bind_pack(module);
 }

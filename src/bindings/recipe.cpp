@@ -188,6 +188,7 @@ void bind_view(nb::module_& module) {
             return view.draw(start, key);
           },
           "start"_a, "key"_a)
+      .def("unconverted", &View::unconverted)
       .def("choices", choices_of, "start"_a, "key"_a)
       .def("render", render_view, "source"_a, "drawing"_a, "fast"_a, "channels_last"_a);
   module.def("decode_for", decode_for_drawings, "source"_a, "drawings"_a, "fast"_a,

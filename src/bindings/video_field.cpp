@@ -97,11 +97,11 @@ void bind_video_field(nb::module_& module) {
       .def(
           "__init__",
           [](loader::VideoRecipe* self, const video::Sampler& sampler, bool several,
-             const recipe::View& view, bool fast, const video::Opening& opening) {
+             const recipe::View& view, bool fast, const video::Opening& opening, bool defers) {
             const auto precision = fast ? image::Precision::kFast : image::Precision::kExact;
-            new (self) loader::VideoRecipe{sampler, several, view, precision, opening};
+            new (self) loader::VideoRecipe{sampler, several, view, precision, opening, defers};
           },
-          "sampler"_a, "several"_a, "view"_a, "fast"_a, "opening"_a);
+          "sampler"_a, "several"_a, "view"_a, "fast"_a, "opening"_a, "defers"_a = false);
   nb::class_<loader::VideoBounds>(module, "VideoBounds")
       .def(nb::init<video::TimeRange, bool, bool>(), "fixed"_a, "start_in_column"_a,
            "end_in_column"_a);

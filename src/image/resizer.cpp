@@ -9,20 +9,6 @@
 namespace feedline::image {
 namespace {
 
-bool runs_vertical_first(const Resize& resize, Size in) {
-  const int64_t rows_lost = in.height - resize.size.height;
-  const int64_t columns_lost = in.width - resize.size.width;
-  switch (resize.order) {
-    case PassOrder::kVerticalIfVeryTall:
-      return rows_lost > 0 && in.height > int64_t{100} * in.width;
-    case PassOrder::kVerticalIfShrinking:
-      return rows_lost > 0 && rows_lost > 2 * columns_lost;
-    case PassOrder::kHorizontalFirst:
-      break;
-  }
-  return false;
-}
-
 Pixels readable(Pixels in) {
   if (in.view.planar() || in.view.interleaved()) return in;
   return kernels::packed(in.view, Layout::kPlanar);
@@ -37,6 +23,20 @@ Pixels change_height(const PixelView& in, const kernels::Taps& taps) {
 }
 
 }  // namespace
+
+bool runs_vertical_first(const Resize& resize, Size in) {
+  const int64_t rows_lost = in.height - resize.size.height;
+  const int64_t columns_lost = in.width - resize.size.width;
+  switch (resize.order) {
+    case PassOrder::kVerticalIfVeryTall:
+      return rows_lost > 0 && in.height > int64_t{100} * in.width;
+    case PassOrder::kVerticalIfShrinking:
+      return rows_lost > 0 && rows_lost > 2 * columns_lost;
+    case PassOrder::kHorizontalFirst:
+      break;
+  }
+  return false;
+}
 
 Resizer::Resizer(const Resize& resize, Size in_size, const Rect& window)
     : vertical_first_(runs_vertical_first(resize, in_size)),

@@ -9,6 +9,8 @@
 
 namespace feedline::image {
 
+bool runs_vertical_first(const Resize& resize, Size in);
+
 // One window of a resize's result, and the part of the input that it depends on.
 class Resizer {
  public:

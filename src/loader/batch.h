@@ -57,6 +57,9 @@ struct Batch {
   std::vector<Slot> slots;
   // For each output. Null where no sample was placed.
   std::vector<std::shared_ptr<uint8_t>> blocks;
+  // For each output.
+  std::vector<Arena> arenas;
+  // Guards both.
   std::mutex blocks_mutex;
   // For each slot, and empty without a Profile.
   std::vector<SampleCost> costs;

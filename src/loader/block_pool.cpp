@@ -3,14 +3,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <new>
+#include <ranges>
+#include <utility>
 
 namespace feedline::loader {
 namespace {
 
-// Enough for a trainer that lets go of an accumulation window at once.
-constexpr size_t kMostIdleBlocks = 8;
+// Of one size. Enough for a trainer that lets go of an accumulation window at once.
+constexpr ptrdiff_t kMostIdleBlocks = 8;
 // A trainer lets go of its last batch just after it has taken the next, which is also when a new
 // one is begun. Waiting for that moment saves a block: one is the trainer's, and two are
 // prefetched.
@@ -18,49 +21,81 @@ constexpr size_t kUsualBlocks = 3;
 constexpr size_t kLeastBytesToWaitFor = size_t{4} << 20;
 constexpr std::chrono::milliseconds kReturnTime{5};
 
+uintptr_t address_of(const Block& block) {
+  return reinterpret_cast<uintptr_t>(block.data());
+}
+
 }  // namespace
 
-BlockPool::BlockPool(size_t block_bytes) : block_bytes_(block_bytes), owner_(::getpid()) {
-  idle_.reserve(kMostIdleBlocks);
+Block::Block(size_t size)
+    : data_(static_cast<uint8_t*>(
+          ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
+      size_(size) {
+  if (data_ == MAP_FAILED) throw std::bad_alloc();
+  ::madvise(data_, size, MADV_HUGEPAGE);
 }
 
-BlockPool::~BlockPool() {
-  for (uint8_t* block : idle_) ::munmap(block, block_bytes_);
+Block::~Block() {
+  // A child may have mapped something else where the block was.
+  if (!dedicated() || dedicated_by_ == ::getpid()) ::munmap(data_, size_);
 }
 
-std::shared_ptr<uint8_t> BlockPool::take() {
-  void* block = nullptr;
+void Block::dedicate() {
+  dedicated_by_ = ::getpid();
+  ::madvise(data_, size_, MADV_DONTFORK);
+}
+
+BlockPool::BlockPool() : owner_(::getpid()) {}
+
+std::shared_ptr<uint8_t> BlockPool::take_whole(size_t bytes) {
+  if (std::unique_lock lock(mutex_);
+      ++taken_ > kUsualBlocks && hopeful_ && bytes >= kLeastBytesToWaitFor) {
+    hopeful_ = returned_.wait_for(lock, kReturnTime, [&] { return !idle_.empty(); });
+  }
+  return take(bytes);
+}
+
+std::shared_ptr<uint8_t> BlockPool::take(size_t bytes) {
+  std::shared_ptr<Block> block;
   {
-    std::unique_lock lock(mutex_);
-    if (++taken_ > kUsualBlocks && hopeful_ && block_bytes_ >= kLeastBytesToWaitFor) {
-      hopeful_ = returned_.wait_for(lock, kReturnTime, [&] { return !idle_.empty(); });
-    }
-    if (!idle_.empty()) {
-      block = idle_.back();
-      idle_.pop_back();
+    const std::scoped_lock lock(mutex_);
+    const auto latest_first = std::views::reverse(idle_);
+    if (const auto found = std::ranges::find(latest_first, bytes, &Block::size);
+        found != latest_first.end()) {
+      block = std::move(*found);
+      idle_.erase(std::next(found).base());
+    } else {
+      block = std::make_shared<Block>(bytes);
+      all_[address_of(*block)] = block;
+      idle_.reserve(all_.size());  // A deleter must not throw.
     }
   }
-  if (block == nullptr) {
-    block =
-        ::mmap(nullptr, block_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) throw std::bad_alloc();
-    ::madvise(block, block_bytes_, MADV_HUGEPAGE);
-  }
-  return {static_cast<uint8_t*>(block),
-          [weak = weak_from_this(), bytes = block_bytes_, owner = owner_](uint8_t* done) {
+  uint8_t* const data = block->data();
+  return {data, [weak = weak_from_this(), owner = owner_, block](uint8_t* /*data*/) mutable {
             // In a forked child, the lock may be held by a thread that does not exist.
             const auto pool = ::getpid() == owner ? weak.lock() : nullptr;
-            if (pool == nullptr || !pool->keep(done)) ::munmap(done, bytes);
+            if (pool != nullptr) pool->give_back(std::move(block));
           }};
 }
 
-bool BlockPool::keep(uint8_t* block) {
+void BlockPool::give_back(std::shared_ptr<Block> block) {
   const std::scoped_lock lock(mutex_);
-  if (idle_.size() == kMostIdleBlocks) return false;
-  idle_.push_back(block);
+  if (!block->dedicated() &&
+      std::ranges::count(idle_, block->size(), &Block::size) >= kMostIdleBlocks) {
+    all_.erase(address_of(*block));
+    return;
+  }
+  idle_.push_back(std::move(block));
   hopeful_ = true;
   returned_.notify_one();
-  return true;
+}
+
+std::shared_ptr<Block> BlockPool::block_at(uintptr_t address) {
+  const std::scoped_lock lock(mutex_);
+  const auto after = all_.upper_bound(address);
+  const std::shared_ptr<Block> block =
+      after == all_.begin() ? nullptr : std::prev(after)->second.lock();
+  return block && address - address_of(*block) < block->size() ? block : nullptr;
 }
 
 }  // namespace feedline::loader

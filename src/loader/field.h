@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "dataset/source.h"
+#include "loader/deferred.h"
 #include "loader/video_input.h"
 #include "recipe/image_recipe.h"
 
@@ -29,7 +31,8 @@ struct Value {
     kTensor,  // Of `shape`.
     kPlaced,  // Written straight into the batch.
     kList,
-    kVideo,  // For Python to open.
+    kVideo,     // For Python to open.
+    kDeferred,  // For a device to finish, with `shape`.
   };
 
   Type type = Type::kNull;
@@ -40,9 +43,11 @@ struct Value {
   recipe::Shape shape;
   std::vector<Value> items;
   std::shared_ptr<VideoInput> video;
+  std::shared_ptr<Deferred> deferred;
 
   [[nodiscard]] size_t held_bytes() const {
     size_t total = bytes.size() + (video ? video->cell.held_bytes() : 0);
+    if (deferred) total += std::max(deferred->arena_bytes, Arena::kLeastSampleBytes);
     for (const Value& item : items) total += item.held_bytes();
     return total;
   }
@@ -56,6 +61,8 @@ struct Outputs {
   std::function<uint8_t*(size_t output)> place;
   // Set once the outputs are no longer wanted.
   std::shared_ptr<const std::atomic<bool>> stop;
+  // Room in the arena that the batch has for an output.
+  std::function<Room(size_t output, size_t bytes)> reserve;
 };
 
 // Makes one or more outputs from one or more columns. Immutable.

@@ -48,8 +48,7 @@ Stages::Stages(std::shared_ptr<const order::Schedule> schedule,
       if (bytes != 0 && schedule_->batching().kind == order::Batching::Kind::kPacked) {
         throw std::invalid_argument("a packed batch has no fixed number of samples to place");
       }
-      outputs_.push_back(
-          {bytes, std::make_shared<BlockPool>(bytes * schedule_->split().batch_size)});
+      outputs_.push_back({bytes, std::make_shared<BlockPool>()});
     }
   }
   const std::vector<order::Part>& parts = schedule_->order().parts();
@@ -80,6 +79,7 @@ std::shared_ptr<Batch> Stages::open(const order::Share& share) const {
   batch->after = share.after;
   batch->padding = share.padding;
   batch->blocks.resize(outputs_.size());
+  batch->arenas.resize(outputs_.size());
   batch->slots.resize(share.entries.size());
   for (size_t slot = 0; slot < share.entries.size(); ++slot) {
     batch->slots[slot].entry = share.entries[slot];
@@ -114,8 +114,10 @@ std::optional<Failure> Stages::make(Batch& batch, size_t number) const {
     for (size_t field = 0; field < fields_.size(); ++field) {
       const size_t first = first_outputs_[field];
       const std::vector<uint64_t> field_keys = keys(slot, field);
-      const Outputs out{std::span(slot.values).subspan(first, field_keys.size()), field_keys,
-                        [&](size_t output) { return place(batch, number, first + output); }, stop_};
+      const Outputs out{
+          std::span(slot.values).subspan(first, field_keys.size()), field_keys,
+          [&](size_t output) { return place(batch, number, first + output); }, stop_,
+          [&](size_t output, size_t bytes) { return reserve(batch, first + output, bytes); }};
       const auto own_cells = std::span(cells).subspan(first_cell, fields_[field].columns.size());
       first_cell += own_cells.size();
       try {
@@ -132,8 +134,21 @@ std::optional<Failure> Stages::make(Batch& batch, size_t number) const {
 uint8_t* Stages::place(Batch& batch, size_t slot, size_t output) const {
   const std::scoped_lock lock(batch.blocks_mutex);
   std::shared_ptr<uint8_t>& block = batch.blocks[output];
-  if (!block) block = outputs_[output].pool->take();
-  return block.get() + (slot * outputs_[output].placed_bytes);
+  const auto& [bytes, pool] = outputs_[output];
+  if (!block) block = pool->take_whole(bytes * schedule_->split().batch_size);
+  return block.get() + (slot * bytes);
+}
+
+Room Stages::reserve(Batch& batch, size_t output, size_t bytes) const {
+  const std::scoped_lock lock(batch.blocks_mutex);
+  return batch.arenas[output].reserve(*outputs_[output].pool, batch.slots.size(), bytes);
+}
+
+std::shared_ptr<Block> Stages::block_at(uintptr_t address) const {
+  for (const Output& output : outputs_) {
+    if (auto block = output.pool->block_at(address)) return block;
+  }
+  return nullptr;
 }
 
 void Stages::cancel() const {

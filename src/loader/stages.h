@@ -35,6 +35,8 @@ class Stages {
   [[nodiscard]] size_t placed_bytes() const;
   [[nodiscard]] size_t first_output(size_t field) const { return first_outputs_[field]; }
   [[nodiscard]] std::vector<uint64_t> keys(const Slot& slot, size_t field) const;
+  // Null unless `address` lies in memory for batches.
+  [[nodiscard]] std::shared_ptr<Block> block_at(uintptr_t address) const;
 
   [[nodiscard]] std::shared_ptr<Batch> open(const order::Share& share) const;
   // Fills the slot's cells.
@@ -50,6 +52,7 @@ class Stages {
   };
 
   [[nodiscard]] uint8_t* place(Batch& batch, size_t slot, size_t output) const;
+  [[nodiscard]] Room reserve(Batch& batch, size_t output, size_t bytes) const;
 
   std::shared_ptr<const order::Schedule> schedule_;
   std::vector<std::unique_ptr<dataset::Reader>> readers_;

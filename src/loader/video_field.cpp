@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <stdexcept>
 #include <string_view>
 #include <utility>
 
@@ -42,15 +43,36 @@ std::optional<double> seconds_in(const dataset::Cell& cell, const std::string& b
                 ", which is no time. Write it like 75.5 or 0:01:15.5, or leave it empty");
 }
 
+// Leaves the end of each clip's plan to a device.
+Value& decode_regions(video::Video& opened, std::vector<recipe::Clip> clips,
+                      image::Precision precision, const Outputs& out) {
+  Value& value = out.values[kClipsOutput];
+  value.type = Value::Type::kDeferred;
+  value.deferred = std::make_shared<Deferred>();
+  std::vector<recipe::Drawing> regions;
+  regions.reserve(clips.size());
+  for (recipe::Clip& clip : clips) {
+    const recipe::Remainder remainder(clip.drawing->plan);
+    regions.push_back({remainder.region(), {}, false, {}});
+    clip.drawing = &regions.back();
+    clip.out = value.deferred->add_region(remainder, std::ssize(clip.frames), out, kClipsOutput);
+  }
+  recipe::render_clips(opened, clips, precision);
+  return value;
+}
+
 class VideoField final : public Field {
  public:
   VideoField(std::optional<VideoRecipe> recipe, const VideoBounds& bounds, bool timestamps,
              bool placed)
       : recipe_(std::move(recipe)), bounds_(bounds), placed_(timestamps ? 2 : 1) {
+    if (recipe_ && recipe_->defers && !recipe_->view.is_deferrable()) {
+      throw std::invalid_argument("the view cannot be left to a device");
+    }
     const auto length = recipe_ && placed ? video::clip_length(recipe_->sampler) : std::nullopt;
     if (!recipe_ || !length) return;
     if (timestamps) placed_[kTimesOutput] = shape_of(*recipe_, *length, {});
-    if (const auto frame = recipe_->view.shape({std::nullopt, 3})) {
+    if (const auto frame = recipe_->view.shape({std::nullopt, 3}); frame && !recipe_->defers) {
       placed_[kClipsOutput] = shape_of(*recipe_, *length, *frame);
     }
   }
@@ -137,15 +159,20 @@ class VideoField final : public Field {
     const uint64_t key = out.keys[kClipsOutput];
     const auto [frames, drawings] = draw(recipe, opened, range, key);
     const int64_t length = std::ssize(frames) / recipe.sampler.clips;
+    const recipe::Shape shape = shape_of(recipe, length, drawings[0].shape());
 
-    uint8_t* next = room(recipe, kClipsOutput, shape_of(recipe, length, drawings[0].shape()), out);
     std::vector<recipe::Clip> clips;
     for (const recipe::Drawing& drawing : drawings) {
       const auto own = std::span(frames).subspan(clips.size() * length, length);
-      clips.push_back({own, &recipe.view, &drawing, next});
-      next += clips.back().bytes();
+      clips.push_back({own, &recipe.view, &drawing, nullptr});
     }
-    recipe::render_clips(opened, clips, recipe.precision);
+    if (recipe.defers) {
+      decode_regions(opened, clips, recipe.precision, out).shape = shape;
+    } else {
+      uint8_t* next = room(recipe, kClipsOutput, shape, out);
+      for (recipe::Clip& clip : clips) clip.out = std::exchange(next, next + clip.bytes());
+      recipe::render_clips(opened, clips, recipe.precision);
+    }
 
     if (outputs() <= kTimesOutput) return;
     auto* const times_s =

@@ -15,6 +15,8 @@ struct VideoRecipe {
   recipe::View view;
   image::Precision precision = image::Precision::kExact;
   video::Opening opening;
+  // Whether the clips are kDeferred. The view must then be deferrable.
+  bool defers = false;
 };
 
 // Where a sample's time range comes from. The columns follow the video's own, in this order.

@@ -42,6 +42,11 @@ std::string VideoInput::name() const {
   return (cell.items.size() == 1 ? "" : "the frames that start with ") + cell.items[0].origin;
 }
 
+std::shared_ptr<const io::Object> file_of(const std::shared_ptr<const VideoInput>& input) {
+  if (input->cell.type == dataset::Cell::Type::kList) throw Declined("the video is no one file");
+  return std::make_shared<InputObject>(input, input->cell);
+}
+
 std::unique_ptr<video::Video> open_input(const std::shared_ptr<const VideoInput>& input,
                                          const video::Opening& opening) {
   const bool is_list = input->cell.type == dataset::Cell::Type::kList;

@@ -21,6 +21,9 @@ struct VideoInput {
   [[nodiscard]] std::string name() const;
 };
 
+// The content of an input that is no list. It keeps `input` alive.
+std::shared_ptr<const io::Object> file_of(const std::shared_ptr<const VideoInput>& input);
+
 // The video keeps `input` alive. Throws as video::open_files does.
 std::unique_ptr<video::Video> open_input(const std::shared_ptr<const VideoInput>& input,
                                          const video::Opening& opening);

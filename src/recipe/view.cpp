@@ -1,5 +1,6 @@
 #include "recipe/view.h"
 
+#include <stdexcept>
 #include <utility>
 
 #include "base/error.h"
@@ -13,6 +14,7 @@ kernels::ValueTable table_for(const Conversion& conversion, int channels) {
   if (conversion.gray.empty() && conversion.rgb.empty()) return {};
   const std::vector<uint8_t>& values = channels == 1 ? conversion.gray : conversion.rgb;
   if (values.empty()) throw Declined("the conversion is for another number of channels");
+  if (conversion.postponed) return {};
   const bool computed = channels == std::ssize(conversion.formulas);
   return {values.data(), conversion.value_bytes, computed ? conversion.formulas.data() : nullptr};
 }
@@ -39,6 +41,14 @@ Shape Drawing::shape() const {
   if (tiles.empty()) return {plan.channels(), plan.size().height, plan.size().width};
   const Size size = tiles.front().size();
   return {std::ssize(tiles), plan.channels(), size.height, size.width};
+}
+
+View View::unconverted() const {
+  if (!erasings.empty()) throw std::invalid_argument("an erasing needs the converted values");
+  View view = *this;
+  view.conversion.postponed = true;
+  view.conversion.value_bytes = 1;
+  return view;
 }
 
 std::optional<Shape> View::shape(Outline in) const {

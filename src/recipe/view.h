@@ -19,6 +19,8 @@ struct Conversion {
   std::vector<uint8_t> rgb;
   // Empty, or for each channel of `rgb` one that gives its values.
   std::vector<kernels::Formula> formulas;
+  // The samples stay as they are, for a device to look up. `value_bytes` is then 1.
+  bool postponed = false;
 };
 
 // All that was drawn for one view of one image.
@@ -46,6 +48,13 @@ struct View {
   Conversion conversion;
   // Empty if there is a tiling.
   std::vector<Erasing> erasings;
+
+  // The same draws, with the conversion postponed. There must be no erasings, which work on values.
+  [[nodiscard]] View unconverted() const;
+  // Whether a Remainder of its plan gives its result.
+  [[nodiscard]] bool is_deferrable() const {
+    return conversion.postponed && !tiling && erasings.empty();
+  }
 
   // Empty if the shape depends on a draw, or on what `in` leaves open.
   [[nodiscard]] std::optional<Shape> shape(Outline in) const;

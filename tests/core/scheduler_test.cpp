@@ -226,15 +226,32 @@ TEST(Scheduler, ClosesWhileAReadIsStuck) {
 }
 
 TEST(BlockPool, ReusesABlockOnlyOnceItIsLetGo) {
-  auto pool = std::make_shared<BlockPool>(kSampleBytes);
-  std::shared_ptr<uint8_t> first = pool->take();
+  auto pool = std::make_shared<BlockPool>();
+  std::shared_ptr<uint8_t> first = pool->take(kSampleBytes);
   const uint8_t* const address = first.get();
-  const std::shared_ptr<uint8_t> second = pool->take();
+  const std::shared_ptr<uint8_t> second = pool->take(kSampleBytes);
   EXPECT_NE(second.get(), address);
   first.reset();
-  EXPECT_EQ(pool->take().get(), address);
+  EXPECT_EQ(pool->take(kSampleBytes).get(), address);
   pool.reset();
   *second = 1;
+}
+
+TEST(BlockPool, KeepsEveryDedicatedBlockAndOnlySomeOthers) {
+  for (const bool dedicated : {false, true}) {
+    const auto pool = std::make_shared<BlockPool>();
+    std::vector<std::shared_ptr<uint8_t>> taken(20);
+    std::vector<uintptr_t> ends;
+    for (auto& each : taken) {
+      each = pool->take(kSampleBytes);
+      ends.push_back(reinterpret_cast<uintptr_t>(each.get()) + kSampleBytes);
+      EXPECT_EQ(pool->block_at(ends.back()), nullptr);
+      if (dedicated) pool->block_at(ends.back() - 1)->dedicate();
+    }
+    taken.clear();
+    const auto is_kept = [&](uintptr_t end) { return pool->block_at(end - 1) != nullptr; };
+    EXPECT_EQ(std::ranges::count_if(ends, is_kept), dedicated ? 20 : 8);
+  }
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ def test_a_wait_that_the_gpus_backlog_hides_is_not_idle_time(tmp_path):
     assert metrics["gpu_idle_fraction"] == 0 < metrics["data_wait_fraction"]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a CUDA GPU")
+@pytest.mark.gpu
 def test_a_real_gpu_is_timed_without_a_wait_for_it(tmp_path):
     code = """if True:
         import time, torch

@@ -64,7 +64,7 @@ def describe_loader(loader: Any) -> dict[str, Any]:
         "prefetch_bytes": room.limits.prefetch_bytes,
         "batching": None if settings.batching is None else shown(repr(settings.batching)),
         "on_error": "skip" if settings.skip else "raise",
-        "device": str(loader._device or "cpu"),
+        "device": str(settings.device),
         "fields": fields,
     }
 

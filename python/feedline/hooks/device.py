@@ -5,6 +5,7 @@ while the trainer waits for data, the events around that wait lie apart by the t
 If the GPU had work in hand, they lie together.
 """
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -124,4 +125,5 @@ class DeviceClock:
         if hasattr(torch.cuda, "host_memory_stats"):
             pool = torch.cuda.host_memory_stats()
             sizes = (pool.get(f"{key}_bytes.current", 0) for key in ("reserved", "allocated"))
-            notes.fact("pinned bytes", max(sizes))
+            pins = sys.modules.get("feedline.loader.devices.pins")
+            notes.fact("pinned bytes", max(sizes) + (pins.pinned_bytes() if pins else 0))

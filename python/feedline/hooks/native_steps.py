@@ -117,21 +117,19 @@ def hook_assembly(module: Any) -> None:
     _after_init(module.Assembly, "timing a loader's collate", time_collate)
 
 
-def _make_moved(original: Function) -> Function:
-    # It calls itself for each field. The flag keeps the timer of Tensor.to out as well.
-    def moved(*args: Any) -> Any:
-        if hand_over.thread.pinning:
-            return original(*args)
+def _make_send(original: Function) -> Function:
+    # The flag keeps the timer of Tensor.to out.
+    def send(value: Any, trip: Any) -> Any:
         start_ns = _core.now_ns()
         hand_over.thread.pinning = True
         try:
-            return original(*args)
+            return original(value, trip)
         finally:
             hand_over.thread.pinning = False
-            _core.emit(_core.Kind.TRANSFER, 0, start_ns)
+            _core.emit(_core.Kind.TRANSFER, 0, start_ns, trip.sent_bytes)
 
-    return moved
+    return send
 
 
 def hook_device(module: Any) -> None:
-    replace(module, "moved", _make_moved)
+    replace(module, "send", _make_send)

@@ -27,7 +27,7 @@ _LOADER_PARTS = {
     "recipes.clip": ("transforms of clips", "native_steps", "hook_clips"),
     "makers": ("tokenizers", "native_steps", "hook_makers"),
     "assembly": ("collate", "native_steps", "hook_assembly"),
-    "device": ("transfers", "native_steps", "hook_device"),
+    "devices.sender": ("transfers", "native_steps", "hook_device"),
 }
 
 

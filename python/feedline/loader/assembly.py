@@ -10,8 +10,11 @@ from feedline import _core
 from feedline.errors import Error
 from feedline.loader import collation, layout
 from feedline.loader.batching import Group, Pack
+from feedline.loader.devices.regions import Regions
+from feedline.loader.devices.unfinished import Unfinished
 from feedline.loader.fields import Field, Image, Media, Text, Value
 from feedline.loader.layout import Layout, Output
+from feedline.loader.makers import MediaMaker
 from feedline.loader.pipeline import Made
 from feedline.loader.rulers import likeness
 from feedline.loader.seeded import seeded
@@ -50,8 +53,13 @@ class Assembly:
             fields.setdefault(layout.PADDING, Value(layout.PADDING))
         if isinstance(self._layout.batching, Pack):
             fields.setdefault(layout.ROW, Value(layout.ROW))
+        regions: dict[int, Regions] = {}
         views = {
-            name: [self.samples(each, batch, made) for each in self._layout.outputs.get(name, ())]
+            name: [
+                self._unfinished(name, each, batch, made, regions)
+                or self.samples(each, batch, made)
+                for each in self._layout.outputs.get(name, ())
+            ]
             or [_own_column(spec.column, batch)]
             for name, spec in fields.items()
         }
@@ -110,12 +118,36 @@ class Assembly:
             return block
         return [block[slot] if value is None else value for slot, value in enumerate(values)]
 
+    def _unfinished(
+        self, name: str, output: Output, batch: _core.Batch, made: Made, regions: dict[int, Regions]
+    ) -> Unfinished | None:
+        """None unless a device finishes the output. Views share their maker's `regions`."""
+        maker, view = self._layout.makers[output.maker], output.own_number
+        if not isinstance(maker, MediaMaker) or not maker.tables:
+            return None
+        if maker.placement.placement != "normalize" and output.maker not in regions:
+            first = output.number - view
+            deferred = [_core.take_deferred(batch, first + at) for at in range(len(maker.tables))]
+            regions[output.maker] = Regions(deferred, [tables[3] for tables in maker.tables])
+        loose = enumerate(batch.values(output.number))
+        return Unfinished(
+            maker.names[view],
+            batch.size,
+            maker.tables[view],
+            self._stays_a_list(name, output) and maker.plain_field.placed_shape(view) is None,
+            {slot: values[view] for slot, values in made.values.get(output.maker, {}).items()},
+            {slot: maker.convert(view, value) for slot, value in loose if value is not None},
+            self._block(output, batch),
+            regions.get(output.maker),
+            view,
+        )
+
     def _block(self, output: Output, batch: _core.Batch) -> torch.Tensor | None:
         shape = self._layout.makers[output.maker].field.placed_shape(output.own_number)
         if shape is None:
             return None
         maker = self._layout.media_maker(output)
-        dtype = maker.program.dtypes[output.own_number]
+        dtype = maker.dtypes[output.own_number]
         assert dtype is not None
         capsule = batch.block(output.number, math.prod(shape) * dtype.itemsize)
         return None if capsule is None else maker.typed(output.own_number, capsule).view(-1, *shape)
@@ -130,7 +162,7 @@ class Assembly:
             length = None if isinstance(spec, Media) else spec.pad_to
             padded, lengths = collation.pad(values, spec.pad, length)
             return {name: padded, f"{name}_lengths": lengths}
-        if isinstance(values, torch.Tensor):
+        if isinstance(values, torch.Tensor | Unfinished):
             return {name: values}
         if not isinstance(spec, Media):
             if spec.transform is None:

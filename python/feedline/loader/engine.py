@@ -4,9 +4,12 @@ import contextlib
 import functools
 import itertools
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import torch
 
 from feedline import _core
 from feedline.errors import Error
@@ -14,12 +17,17 @@ from feedline.loader import state
 from feedline.loader.assembly import Assembly, Collate, StaleMeasures
 from feedline.loader.batching import Group, Pack
 from feedline.loader.capacity import capacity
+from feedline.loader.devices import links
+from feedline.loader.devices.courier import BlockingPipeline, OverlappingPipeline
+from feedline.loader.devices.sender import Tally
+from feedline.loader.devices.transfer import Transfer, resolved
 from feedline.loader.failures import Failures, public_errors
 from feedline.loader.fields import Field, Image, Video
 from feedline.loader.interruption import interruptibly
 from feedline.loader.layout import Layout
 from feedline.loader.measures import Measured
-from feedline.loader.pipeline import Cursor, Made, Pipeline
+from feedline.loader.pipeline import Capacity, Cursor, Made, Pipeline
+from feedline.loader.placement import Placement
 from feedline.loader.seeded import unseedable
 from feedline.loader.sources.mixture import Mixture
 from feedline.machine.cores import default_threads
@@ -38,6 +46,9 @@ class Settings:
     batching: Group | Pack | None
     prefetch_bytes: int | None
     max_failure_rate: float
+    device: torch.device
+    transfer: Transfer
+    placement: Placement
 
 
 @dataclass(frozen=True)
@@ -53,7 +64,12 @@ class Route:
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.layout = Layout(settings.fields, settings.batching)
+        self.layout = Layout(
+            settings.fields, settings.batching, settings.placement, settings.collate is not None
+        )
+        self.tally: Tally = Counter()
+        # Where the running pipeline's batches go.
+        self._device = settings.device
         with public_errors():
             self._sources = [source.native() for source in settings.mixture.sources]
         self.failures = Failures(self._sources, settings.max_failure_rate)
@@ -129,11 +145,24 @@ class Engine:
         assemble = Assembly(self.layout, settings.collate, flags_padding)
         stages = self._stages(schedule)
         with public_errors():
-            self._running = route, Pipeline(stages, self.layout.makers, assemble, room, cursor)
+            self._running = route, self._new_pipeline(stages, assemble, room, cursor)
         self.is_settled = True
 
+    def _new_pipeline(
+        self, stages: _core.Stages, assemble: Assembly, room: Capacity, cursor: Cursor
+    ) -> Pipeline:
+        makers, transfer = self.layout.makers, self._settings.transfer
+        self._device = resolved(self._settings.device)
+        link = links.link_to(self._device)
+        on_cpu = self._device.type == "cpu"
+        if on_cpu and not link.has_streams and not self.layout.leaves_work_to_device:
+            return Pipeline(stages, makers, assemble, room, cursor)
+        overlaps = transfer.overlap and (link.has_streams or on_cpu)
+        kind = OverlappingPipeline if overlaps else BlockingPipeline
+        return kind(stages, makers, assemble, room, cursor, link, transfer, self.tally)
+
     def _end_epoch(self) -> None:
-        if self.pipeline.scheduler.at_epoch_end:
+        if self.pipeline.at_epoch_end:
             self.pipeline.take()
         elif self.pipeline.cursor.row in self._told_rows:
             warnings.warn(
@@ -144,7 +173,8 @@ class Engine:
 
     def is_running(self, route: Route) -> bool:
         same = self._running is not None and self._running[0] == route
-        return same and self.is_settled and self.pipeline.usable
+        usable = same and self.is_settled and self.pipeline.usable
+        return usable and self._device == resolved(self._settings.device)
 
     @property
     def pipeline(self) -> Pipeline:

@@ -1,11 +1,12 @@
 """Compiles a loader's fields into makers, and knows which of their outputs each field is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from feedline.loader.batching import Group, Pack
-from feedline.loader.fields import Field, Image, Text, Value, Video
+from feedline.loader.fields import Field, Image, Media, Text, Value, Video
 from feedline.loader.makers import DataMaker, ImageMaker, Maker, MediaMaker, VideoMaker
+from feedline.loader.placement import Placed, Placement, least_of
 from feedline.loader.video_program import VideoProgram
 
 # Columns that come from the loader, and not from the source.
@@ -22,10 +23,17 @@ class Output:
 
 
 class Layout:
-    def __init__(self, fields: Mapping[str, Field], batching: Group | Pack | None) -> None:
+    def __init__(
+        self,
+        fields: Mapping[str, Field],
+        batching: Group | Pack | None,
+        placement: Placement,
+        collated: bool,
+    ) -> None:
         _check(fields, batching)
         self.fields = dict(fields)
         self.batching = batching
+        self.placement, self._collated = placement, collated
         self.makers: list[Maker] = []
         # A field has one output for each view, and none if its column is the loader's own.
         self.outputs: dict[str, list[Output]] = {name: [] for name in fields}
@@ -45,16 +53,33 @@ class Layout:
         for sharing in decodes.values():
             self._add_images(sharing)
 
+    @property
+    def leaves_work_to_device(self) -> bool:
+        return any(isinstance(maker, MediaMaker) and maker.tables for maker in self.makers)
+
+    def _most_placement(self, specs: Iterable[Media]) -> Placed:
+        limits = [Placed("cpu", "collate takes finished samples")] if self._collated else []
+        if any(spec.pad is not None for spec in specs):
+            limits.append(Placed("cpu", "pad is a finished value"))
+        return least_of(Placed(self.placement), limits)
+
     def _add_images(self, sharing: Mapping[str, Image]) -> None:
         views = [(name, *view) for name, spec in sharing.items() for view in enumerate(spec.views)]
         names = [f"{name}[{i}]" if sharing[name].has_views else name for name, i, _ in views]
         placed = not isinstance(self.batching, Pack)
         spec = next(iter(sharing.values()))
-        maker = ImageMaker(spec, [transform for *_, transform in views], names, placed)
+        maker = ImageMaker(
+            spec,
+            [transform for *_, transform in views],
+            names,
+            placed,
+            self._most_placement(sharing.values()),
+        )
         self._add(maker, [name for name, *_ in views])
 
     def _add_video(self, name: str, spec: Video) -> None:
-        maker = VideoMaker(spec, name, placed=not isinstance(self.batching, Pack))
+        placed = not isinstance(self.batching, Pack)
+        maker = VideoMaker(spec, name, placed, self._most_placement([spec]))
         self._add(maker, [name] * len(maker.names))
         if spec.timestamps:
             self.timestamps[name] = self.outputs[name].pop()

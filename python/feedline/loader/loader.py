@@ -4,21 +4,37 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import torch
-
+from feedline.errors import Error
 from feedline.loader import arguments, ranks, state
-from feedline.loader import device as devices
 from feedline.loader.assembly import Collate
 from feedline.loader.batching import Group, Pack
+from feedline.loader.devices.transfer import DeviceLike, Transfer, as_device
 from feedline.loader.engine import Engine, Route, Settings
 from feedline.loader.explanation import Explanation, explain
 from feedline.loader.failures import Failure
 from feedline.loader.fields import Field
+from feedline.loader.placement import Placement, why_not
 from feedline.loader.progress import Progress
 from feedline.loader.sources.mixture import Mixture, as_mixture
 from feedline.loader.sources.source import Source
 
 _MOST_IN_A_GLOBAL_BATCH = 2**30
+_TRANSFER = Transfer()
+
+
+def _check_device(device: DeviceLike, placement: Placement, transfer: Transfer) -> None:
+    if not isinstance(transfer, Transfer):
+        raise TypeError(f"transfer must be an fl.Transfer, not {transfer!r}")
+    if reason := why_not("cpu", device):
+        raise Error(
+            f'Cannot load onto "{as_device(device)}": {reason}. '
+            "Leave device out, or check the driver and CUDA_VISIBLE_DEVICES."
+        )
+    if reason := why_not(placement, device):
+        raise Error(
+            f'Cannot use placement="{placement}" on "{as_device(device)}": {reason}. '
+            'placement="normalize" runs on any device.'
+        )
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,9 @@ class Loader:
         prefetch_bytes: The most that waiting batches hold, though one is always made. By default,
             16 MiB for each thread or two batches, whichever is more.
         max_failure_rate: Under "skip", a higher share of failures stops the loader.
+        transfer: How batches reach a CUDA device.
+        placement: How much of an image's or a clip's making is the device's: nothing ("cpu"),
+            "normalize", also crops, resizes and flips ("transform"), or also "decode".
     """
 
     def __init__(
@@ -61,14 +80,17 @@ class Loader:
         threads: int | None = None,
         rank: int | None = None,
         world_size: int | None = None,
-        device: torch.device | str | int | None = None,
+        device: DeviceLike = None,
         on_error: Literal["raise", "skip"] = "raise",
         collate: Collate | None = None,
         *,
         batching: Group | Pack | None = None,
         prefetch_bytes: int | None = None,
         max_failure_rate: float = 0.05,
+        transfer: Transfer = _TRANSFER,
+        placement: Placement = "cpu",
     ) -> None:
+        _check_device(device, placement, transfer)
         arguments.one_of("on_error", on_error, "raise", "skip")
         arguments.callable_or_none("collate", collate)
         if threads is not None:
@@ -91,10 +113,12 @@ class Loader:
             batching=batching,
             prefetch_bytes=prefetch_bytes,
             max_failure_rate=max_failure_rate,
+            device=as_device(device),
+            transfer=transfer,
+            placement=placement,
         )
         self._seed = arguments.whole_number("seed", seed, -(2**63), 2**64 - 1) % 2**64
         self._given_place = ranks.check(rank, world_size)
-        self._device = devices.checked(device)
         self._progress = Progress()
         # A state's own lanes keep its order, also for another size of global batch.
         self._saved_lanes: tuple[state.Lanes, ...] | None = None
@@ -148,6 +172,14 @@ class Loader:
         """Every sample that this rank has skipped, in the batches delivered so far."""
         return list(self._engine.failures.by_sample.values())
 
+    @property
+    def placed(self) -> dict[str, dict[Placement, int]]:
+        """For each field that has work on the device: how its samples so far were really made."""
+        counts: dict[str, dict[Placement, int]] = {}
+        for (name, placement), count in self._engine.tally.items():
+            counts.setdefault(name, {})[placement] = count
+        return counts
+
     def __len__(self) -> int:
         """The batches in a whole epoch, which are as many on every rank."""
         return self._engine.batches_in(self._route(), self.epoch)
@@ -182,7 +214,7 @@ class Loader:
         self._progress = Progress(saved.cursor, resumed=True)
 
     def explain(self) -> Explanation:
-        """Which steps run natively, and which as Python, and why."""
+        """Which steps run natively, which as Python and which on the device, and why."""
         heading = (
             f"{len(self._settings.mixture)} samples an epoch, on rank {self.rank} of "
             f"{self.world_size} with {self.threads} threads"
@@ -249,8 +281,6 @@ class _Pass:
             engine.start(self._route, self._progress.cursor)
 
         batch, result = engine.take()
-        if batch.size and loader._device is not None:
-            result = devices.moved(result, loader._device)
         self._progress.cursor, self._progress.resumed = engine.pipeline.cursor, False
         loader._travelled, engine.is_settled = self._route, True
         if not batch.size:

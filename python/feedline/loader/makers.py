@@ -1,6 +1,7 @@
 """A field's two halves: the native one, and what is left for Python to do to each sample."""
 
 import abc
+import copy
 import io
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -12,8 +13,13 @@ import torch
 from feedline import _core
 from feedline.errors import DecodeError
 from feedline.loader import collation
+from feedline.loader.devices import clips
+from feedline.loader.devices.links import Link
+from feedline.loader.devices.unfinished import OnDevice
 from feedline.loader.fields import Image, Text, Value, Video
+from feedline.loader.placement import Placed, least_of, limit_of
 from feedline.loader.recipes.program import ImageProgram
+from feedline.loader.recipes.stages import NativeView
 from feedline.loader.seeded import seeded
 from feedline.loader.tokenizers import Guard
 from feedline.loader.video_program import VideoProgram
@@ -41,11 +47,36 @@ class Maker(abc.ABC):
     def convert(self, output: int, made: Any) -> Any:
         """What the native half has made, as a Python value."""
 
+    def on(self, link: Link) -> "Maker":
+        """The maker for a pass whose batches go to that device."""
+        return self
+
 
 class MediaMaker(Maker):
-    """Its native half makes tensors."""
+    """Its native half makes tensors, or with a placement the start of them."""
 
     program: ImageProgram | VideoProgram
+    placement: Placed
+    # Of what the native half makes.
+    dtypes: list[torch.dtype | None]
+    # For each view that a device finishes, its ending's tables.
+    tables: list[dict[int, torch.Tensor]]
+    # The native half where the CPU does everything.
+    plain_field: _core.Field
+
+    def _choose(self, most: Placed, views: list[NativeView], limits: list[Placed]) -> None:
+        limits = [*limits, *(limit_of(view.steps, view.ending) for view in views)]
+        self.placement = least_of(most, limits)
+        endings = [view.ending for view in views if view.ending is not None]
+        has_work = self.placement.placement != "cpu"
+        if self.placement.placement == "normalize":
+            has_work = not all(ending.keeps_samples for ending in endings)
+        self.tables = [
+            {count: table.as_subclass(torch.Tensor).view(count, 256) for count, table in each}
+            for each in (ending.tables.items() for ending in endings if has_work)
+        ]
+        self.dtypes = list(self.program.dtypes)
+        self.dtypes[: len(self.tables)] = [torch.uint8] * len(self.tables)
 
     def convert(self, output: int, made: Any) -> Any:
         if isinstance(made, list):
@@ -53,7 +84,7 @@ class MediaMaker(Maker):
         return self.typed(output, made.capsule)
 
     def typed(self, output: int, capsule: object) -> torch.Tensor:
-        dtype = self.program.dtypes[output]
+        dtype = self.dtypes[output]
         assert dtype is not None
         return torch.from_dlpack(capsule).view(dtype)  # type: ignore[attr-defined]
 
@@ -64,12 +95,28 @@ class ImageMaker(MediaMaker):
     program: ImageProgram
 
     def __init__(
-        self, spec: Image, transforms: Sequence[Any], names: Sequence[str], placed: bool
+        self,
+        spec: Image,
+        transforms: Sequence[Any],
+        names: Sequence[str],
+        placed: bool,
+        most: Placed,
     ) -> None:
         self.program = ImageProgram(
             transforms, spec.precision, spec.exif, spec.max_pixels, names[0]
         )
-        field = _core.image_field(self.program.native, len(transforms), placed)
+        views = self.program.native_views()
+        self._choose(most, views, [])
+        field = self.plain_field = _core.image_field(self.program.native, len(views), placed)
+        if self.tables:
+            unconverted = [each.view.unconverted() for each in views]
+            decoding = self.program.decoding
+            if self.placement.placement == "normalize":
+                recipe = _core.compile_recipe(unconverted, *decoding)
+                field = _core.image_field(recipe, len(views), placed)
+            else:
+                hands_on_files = self.placement.placement == "decode"
+                field = _core.region_field(unconverted, *decoding, hands_on_files)
         super().__init__([_core.Column(spec.column, media=True)], field, names)
 
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
@@ -96,15 +143,37 @@ class VideoMaker(MediaMaker):
 
     program: VideoProgram
 
-    def __init__(self, spec: Video, name: str, placed: bool) -> None:
+    def __init__(self, spec: Video, name: str, placed: bool, most: Placed) -> None:
         self.program = VideoProgram(spec, name)
         columns, bounds = video_source(spec)
-        field = _core.video_field(self.program.native, bounds, bool(spec.timestamps), placed)
+        (native,) = self.program.native_views()
+        reason = most.placement == "decode" and clips.why_no_decoder()
+        self._choose(most, [native], [Placed("transform", reason)] if reason else [])
+        self._decoder: clips.ClipDecoder | None = None
+
+        def field_of(recipe: _core.VideoRecipe | None) -> _core.Field:
+            return _core.video_field(recipe, bounds, bool(spec.timestamps), placed)
+
+        field = self.plain_field = field_of(self.program.native)
+        if self.placement.placement == "decode":
+            field = field_of(None)
+        elif self.tables:
+            defers = self.placement.placement == "transform"
+            field = field_of(self.program.recipe(native.view.unconverted(), defers))
         names = [name, f"{name}_timestamps"] if spec.timestamps else [name]
         super().__init__(columns, field, names)
 
     def make(self, given: Any, keys: Sequence[int]) -> list[Any]:
-        return list(self.program.run(given, keys[0]))[: len(keys)]
+        made = self._decoder and self.program.run_elsewhere(given, keys[0], self._decoder.decode)
+        outputs = (OnDevice(made[0]), made[1]) if made else self.program.run(given, keys[0])
+        return list(outputs)[: len(keys)]
+
+    def on(self, link: Link) -> Maker:
+        if self.placement.placement != "decode":
+            return self
+        maker = copy.copy(self)
+        maker._decoder = clips.ClipDecoder(link, self.tables[0][3])
+        return maker
 
 
 def _decoded(stored: Any) -> Any:

@@ -96,23 +96,37 @@ class Pipeline:
         _running.add(self)
         self._threads: list[threading.Thread] = []
         for _ in range(capacity.threads):
-            work = functools.partial(_work, self.scheduler, weakref.ref(self))
-            thread = threading.Thread(target=work, name=_THREAD_NAME, daemon=True)
-            thread.start()
-            self._threads.append(thread)
+            self._start_thread(functools.partial(_work, self.scheduler, weakref.ref(self)))
+
+    def _start_thread(self, work: Callable[[], None]) -> None:
+        thread = threading.Thread(target=_alone, args=[work], name=_THREAD_NAME, daemon=True)
+        thread.start()
+        self._threads.append(thread)
 
     @property
     def usable(self) -> bool:
         """False once closed, and in a forked child."""
         return not self._closed and self._pid == os.getpid()
 
+    @property
+    def at_epoch_end(self) -> bool:
+        """Whether the mark between two epochs comes next."""
+        return self.scheduler.at_epoch_end
+
     def take(self) -> tuple[_core.Batch, Made]:
         """The next batch. One with no samples marks the end of an epoch."""
-        batch = self.scheduler.next()
-        if batch is None:
+        taken = self._next()
+        if taken is None:
             raise self._fault or RuntimeError("the loader was closed while it was being iterated")
-        self.cursor = Cursor(batch.epoch, batch.end_row)
-        return batch, self._made.pop(batch.serial, None) or Made()
+        self.cursor = Cursor(taken[0].epoch, taken[0].end_row)
+        return taken
+
+    def _next(self) -> tuple[_core.Batch, Made] | None:
+        batch = self.scheduler.next()
+        return None if batch is None else (batch, self._made_for(batch))
+
+    def _made_for(self, batch: _core.Batch) -> Made:
+        return self._made.pop(batch.serial, None) or Made()
 
     def result(self, batch: _core.Batch, made: Made) -> Any:
         if not batch.assembled_in_python:
@@ -121,11 +135,15 @@ class Pipeline:
             raise made.assembly_error
         return made.assembled
 
+    def stop(self) -> None:
+        """Tells the threads to end."""
+        self.scheduler.close()
+
     def close(self) -> None:
         was_usable, self._closed = self.usable, True
         if not was_usable:
             return
-        self.scheduler.close()
+        self.stop()
         _join(self._threads, _CLOSING_S)
         self._made.clear()
 
@@ -161,8 +179,12 @@ class Pipeline:
         self.scheduler.done(task, size)
 
 
-def _work(scheduler: _core.Scheduler, owner: Callable[[], Pipeline | None]) -> None:
+def _alone(work: Callable[[], None]) -> None:
     _keep_torch_to_this_thread()
+    work()
+
+
+def _work(scheduler: _core.Scheduler, owner: Callable[[], Pipeline | None]) -> None:
     while (task := scheduler.python_task()) is not None and (pipeline := owner()) is not None:
         try:
             pipeline._run(task)
@@ -187,7 +209,7 @@ _running: weakref.WeakSet[Pipeline] = weakref.WeakSet()
 def _close_all() -> None:
     """A thread that is inside torch when the interpreter ends would abort the process."""
     for pipeline in list(_running):
-        pipeline.scheduler.close()
+        pipeline.stop()
     interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
     threads = [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
     _join(threads, _CLOSING_S if interrupted else _EXITING_S)

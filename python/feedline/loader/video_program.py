@@ -14,14 +14,25 @@ from feedline.loader import collation, sampling, videos
 from feedline.loader.fields import Video
 from feedline.loader.recipes.clip import compile_clip
 from feedline.loader.recipes.shapes import Tiles
-from feedline.loader.recipes.stages import tensor_of
+from feedline.loader.recipes.stages import NativeView, tensor_of
 
 T = TypeVar("T")
+# Gives the finished clips of an open video, for their frames and drawings, or else None.
+DecodeElsewhere = Callable[
+    [_core.VideoInput, _core.Video, Sequence[Sequence[int]], Sequence[_core.Drawing]],
+    torch.Tensor | None,
+]
 
 
 def _try_header(video: _core.Video, last: int | None = None) -> None:
     """Raises `_core.Revised` if the first frame or the last shows that the header is wrong."""
     video.read([0, video.frames - 1 if last is None else last])
+
+
+def _keys_of(choice: sampling.Choice, key: int) -> list[int]:
+    if not choice.several:
+        return [key]
+    return [_core.item_key(key, clip) for clip in range(len(choice.clips))]
 
 
 class VideoProgram:
@@ -42,11 +53,17 @@ class VideoProgram:
 
         self.lines = self._clip.lines
         self.dtypes = [self._clip.dtype if self._clip.wholly_native else None, torch.float64]
-        self.native: _core.VideoRecipe | None = None
-        if self._sampler is not None and self._clip.wholly_native:
-            self.native = _core.VideoRecipe(
-                *self._sampler, self._clip.view, self._fast, self._opener.opening
-            )
+        self.native = self.recipe(self._clip.view) if self._clip.wholly_native else None
+
+    def recipe(self, view: _core.View, defers: bool = False) -> _core.VideoRecipe | None:
+        """None if Python chooses the frames."""
+        if self._sampler is None:
+            return None
+        return _core.VideoRecipe(*self._sampler, view, self._fast, self._opener.opening, defers)
+
+    def native_views(self) -> list[NativeView]:
+        clip = self._clip
+        return [NativeView(clip.view, clip.ending if self.native else None, clip.steps)]
 
     @property
     def has_fixed_length(self) -> bool:
@@ -99,6 +116,25 @@ class VideoProgram:
         stacked = collation.stack_if_alike(made)
         return collation.Several(stacked) if isinstance(stacked, list) else stacked, times_s
 
+    def run_elsewhere(
+        self, given: _core.VideoInput, key: int, decode: DecodeElsewhere
+    ) -> tuple[torch.Tensor, torch.Tensor] | None:
+        """As `run`, with another decoder. None leaves the video, and any error in it, to `run`."""
+
+        def work(video: _core.Video) -> tuple[torch.Tensor, torch.Tensor] | None:
+            choice = self._choose(video, given, key)
+            plan = _core.Plan(*video.description.size, 3)
+            try:
+                drawings = [self._clip.view.draw(plan, each) for each in _keys_of(choice, key)]
+            except (_core.Declined, _core.BadData):
+                return None
+            if (clips := decode(given, video, choice.clips, drawings)) is None:
+                return None
+            times_s = torch.tensor(choice.times_s, dtype=torch.float64)
+            return (clips, times_s) if choice.several else (clips[0], times_s[0])
+
+        return self._settled(given, work)
+
     def _settled(self, given: _core.VideoInput, work: Callable[[_core.Video], T]) -> T:
         with videos.named_errors(given.name):
             video = self._opener.open(given)
@@ -125,7 +161,7 @@ class VideoProgram:
         """With Python's steps for each clip, which so run once and with the decoder let go."""
         choice = self._choose(video, given, key)
         count, length = len(choice.clips), len(choice.clips[0])
-        keys = [_core.item_key(key, clip) for clip in range(count)] if choice.several else [key]
+        keys = _keys_of(choice, key)
         view, plan = self._clip.view, _core.Plan(*video.description.size, 3)
         try:
             drawings = [view.draw(plan, own_key) for own_key in keys]

@@ -14,7 +14,7 @@ from feedline.loader import framewise, pointwise
 from feedline.loader.geometry import resize_alone
 from feedline.loader.recipes import compiler, names, vision_steps
 from feedline.loader.recipes.compiler import CompiledView, Line
-from feedline.loader.recipes.ending import TO_BYTES, chained, longest_ending, needs_tensor
+from feedline.loader.recipes.ending import TO_BYTES, Ending, chained, longest_ending, needs_tensor
 from feedline.loader.recipes.names import Step
 from feedline.loader.recipes.program import finish_view
 from feedline.loader.recipes.settings import NOTHING, Unsupported
@@ -36,8 +36,10 @@ class CompiledClip:
     view: _core.View
     # Of what `view` gives.
     dtype: torch.dtype
+    ending: Ending | None
     wholly_native: bool
     lines: list[Line]
+    steps: list[Step]
     # The steps behind `view`, for the frames that it gave.
     finish: Finish
     # The whole transform, for uint8 TCHW frames whose view the engine declines.
@@ -70,8 +72,10 @@ def _compile_for_pillow(steps: list[Step], fast: bool) -> CompiledClip:
     return CompiledClip(
         compiled.first.view,
         ending.dtype if ending else torch.uint8,
+        ending,
         compiled.wholly_native,
         compiled.lines,
+        compiled.steps,
         functools.partial(_finish_frames, compiled),
         functools.partial(_frames_in_python, compiled),
         compiled.varies,
@@ -141,8 +145,10 @@ def _compile_for_tensor(steps: list[Step], fast: bool) -> CompiledClip:
     return CompiledClip(
         view_of(0, ops + ending.ops, ending),
         ending.dtype,
+        ending,
         not behind,
         lines,
+        steps,
         functools.partial(_run, calls, ending.conversions[3].tensor_type),
         functools.partial(_run, [step.transform for step in steps], torch.Tensor),
         any(compiler.holds_budget(step.transform) for step in steps),

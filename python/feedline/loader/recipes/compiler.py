@@ -33,6 +33,7 @@ class CompiledView:
     first: NativeStage
     rest: list[NativeStage | Callable[[Any], Any]]
     lines: list[Line]
+    steps: list[Step]
     varies: bool
     budget: PatchBudget | Tiles | None
     # All that is done to the image before the budget. None if Python has a part in that.
@@ -198,4 +199,6 @@ def compile_steps(steps: list[Step], fast: bool) -> CompiledView:
     first, *rest = compiler.stages
     assert isinstance(first, NativeStage)
     varies = any(holds_budget(step.transform) for step in steps)
-    return CompiledView(first, rest, compiler.lines, varies, *budget_of(steps, compiler.leading))
+    return CompiledView(
+        first, rest, compiler.lines, steps, varies, *budget_of(steps, compiler.leading)
+    )

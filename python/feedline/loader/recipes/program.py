@@ -11,7 +11,7 @@ from feedline.errors import DecodeError
 from feedline.loader import arguments, pillow_bridge, pillow_match
 from feedline.loader.recipes.compiler import CompiledView, Line, compile_view
 from feedline.loader.recipes.sample import SampleImage
-from feedline.loader.recipes.stages import NativeStage
+from feedline.loader.recipes.stages import NativeStage, NativeView
 from feedline.loader.seeded import seeded
 
 __all__ = ["ImageProgram", "Line", "finish_view"]
@@ -53,7 +53,19 @@ class ImageProgram:
         self.native: _core.ImageRecipe | None = None
         if all(view.wholly_native for view in self._views) and pillow_match.decodes_jpeg_alike():
             views = [view.first.view for view in self._views]
-            self.native = _core.compile_recipe(views, self._fast, self._upright, self._max_pixels)
+            self.native = _core.compile_recipe(views, *self.decoding)
+
+    @property
+    def decoding(self) -> tuple[bool, bool, int]:
+        """As a native recipe takes it."""
+        return self._fast, self._upright, self._max_pixels
+
+    def native_views(self) -> list[NativeView]:
+        """For each view. None has an ending unless all have."""
+        return [
+            NativeView(view.first.view, view.first.ending if self.native else None, view.steps)
+            for view in self._views
+        ]
 
     def explain(self) -> list[list[Line]]:
         """For each view, what runs natively and what runs as Python."""

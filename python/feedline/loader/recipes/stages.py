@@ -10,6 +10,7 @@ from feedline import _core
 from feedline.loader import pillow_bridge
 from feedline.loader.recipes.ending import Ending
 from feedline.loader.recipes.erasing import raw_bytes
+from feedline.loader.recipes.names import Step
 
 
 def tensor_of(capsule: object, dtype: torch.dtype, shape: list[int]) -> torch.Tensor:
@@ -26,6 +27,16 @@ def view_of(first_stream: int, ops: list[_core.Op], ending: Ending | None) -> _c
     return _core.View(
         first_stream, ops, ending.tiling, ending.dtype.itemsize, gray, rgb, ending.erasings, normals
     )
+
+
+@dataclass(frozen=True, slots=True)
+class NativeView:
+    """What a placement needs to know of a whole transform."""
+
+    view: _core.View
+    # None if Python has a part in it.
+    ending: Ending | None
+    steps: list[Step]
 
 
 @dataclass(frozen=True, slots=True)

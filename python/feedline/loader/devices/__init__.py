@@ -1,0 +1,1 @@
+"""Takes batches to the trainer's device, and finishes there what a placement has left."""
