@@ -73,13 +73,19 @@ void Spool::add(uint64_t lane, uint64_t sample, const std::vector<Member>& membe
   const auto offset = static_cast<uint64_t>(end);
   const std::string key = key_of(sample, samples_);
   Output output(file, offset);
-  for (const Member& member : members) {
-    const auto content = dataset::content_of(member.cell);
-    output.put(dataset::bytes_of(tar_header(key + "." + member.extension, content->size())));
-    output.put(*content);
-    output.put_zeros(padding_bytes(content->size()));
+  try {
+    for (const Member& member : members) {
+      const auto content = dataset::content_of(member.cell);
+      output.put(dataset::bytes_of(tar_header(key + "." + member.extension, content->size())));
+      output.put(*content);
+      output.put_zeros(padding_bytes(content->size()));
+    }
+    output.finish();
+  } catch (...) {
+    // On a full disk, half a video is room that the next run needs.
+    std::ignore = ::ftruncate(file.number(), end);
+    throw;
   }
-  output.finish();
   set_place(sample, {lane, offset, output.end() - offset, output.digest(), stamp});
 }
 

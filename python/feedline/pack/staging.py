@@ -71,8 +71,10 @@ class Staging:
             while (held := self._next(stager, lane)) is not None:
                 in_hand.add(lane)
                 if broken := self._stage(stager, lane, held, scratch):
-                    self._refuse_unless_skipping(broken)
                     skipped[held.sample.number] = broken
+                    # The samples in other hands are finished, so the first broken one is named.
+                    if not self._options.skip_broken:
+                        stager.stop()
                 in_hand.remove(lane)
 
         def tick() -> None:
@@ -83,6 +85,12 @@ class Staging:
             self._encoder.stop()
 
         run_lanes(self._threads, work, tick, stop)
+        if skipped and not self._options.skip_broken:
+            first = skipped[min(skipped)]
+            raise DecodeError(
+                f"Cannot pack {first.name}: {first.cause}. {first.remedy}. Or add --skip-broken, "
+                "which goes on from here and lists such samples."
+            )
         return Staged(stager.stamp, stager.resumed, [skipped[each] for each in sorted(skipped)])
 
     def _stager(self, spool: _core.Spool | None) -> _core.Stager:
@@ -96,13 +104,6 @@ class Staging:
             return stager.next(lane)
         except _core.BadData as error:
             raise InputChangedError(str(error)) from None
-
-    def _refuse_unless_skipping(self, broken: Broken) -> None:
-        if not self._options.skip_broken:
-            raise DecodeError(
-                f"Cannot pack {broken.name}: {broken.cause}. {broken.remedy}. Or add "
-                "--skip-broken, which goes on from here and lists such samples."
-            )
 
     def _stage(
         self, stager: _core.Stager, lane: int, held: _core.HeldSample, scratch: Path
