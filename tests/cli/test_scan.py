@@ -1,9 +1,13 @@
 """`feedline scan`, against Pillow, ffprobe and the files' own sizes."""
 
+import contextlib
+import io
 import json
 import os
+import random
 import shutil
 import tarfile
+import warnings
 from collections import Counter
 
 import pytest
@@ -14,6 +18,7 @@ from feedline import _core
 from feedline.cli.main import main
 from feedline.scan import survey
 from ffprobe import assert_composition, probe
+from tars import write_tar
 from videos import H264, ffmpeg, make_video
 
 ODD = os.fsdecode(b"[bold]caf\xe9 \x1b[31m. Two\n.png")
@@ -243,6 +248,7 @@ def test_parquet(scan, data, tmp_path):
     (broken,) = result["broken"]
     assert "as a video" in broken["cause"]
     assert "'origin' is left out" in result["warnings"][0]
+    assert result["shards"]["samples"]["max"] == 3
 
 
 def test_a_damaged_shard_is_listed_and_the_others_are_scanned(scan, data, tmp_path):
@@ -276,6 +282,144 @@ def test_without_ffmpeg_no_video_is_called_broken(scan, data, monkeypatch):
     result = scan(data)
     assert (result["images"]["count"], len(result["broken"])) == (5, 3)
     assert "FFmpeg is missing" in result["not_measured"]["videos"]
+
+
+def variants():
+    """Each is large enough for `--check headers` to read only its ends."""
+    noise = Image.frombytes("RGBA", (260, 200), random.Random(0).randbytes(260 * 200 * 4))
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    for mode in ("L", "RGB", "CMYK"):
+        yield noise.convert(mode), "JPEG", {"progressive": mode == "L"}
+    yield noise.convert("RGB"), "JPEG", {"icc_profile": bytes(40_000), "exif": exif}
+    yield noise.convert("RGB"), "MPO", {"save_all": True, "append_images": [noise.convert("RGB")]}
+    for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16"):
+        yield (
+            noise.convert("L" if ";" in mode else "RGBA").convert(mode),
+            "PNG",
+            {"compress_level": 0},
+        )
+    for mode in ("RGB", "RGBA"):
+        yield noise.convert(mode), "WEBP", {"lossless": mode == "RGB", "method": 0}
+
+
+@pytest.fixture(scope="module")
+def encodings():
+    contents = []
+    for image, kind, options in variants():
+        image.save(stored := io.BytesIO(), kind, **options)
+        contents.append(stored.getvalue())
+    return contents
+
+
+@pytest.mark.parametrize("check", ["headers", "structure", "pixels"])
+def test_every_check_agrees_with_pillow_and_finds_a_cut(scan, encodings, tmp_path, check):
+    for number, content in enumerate(encodings):
+        (tmp_path / f"{number}.jpg").write_bytes(content)
+        (tmp_path / f"{number} trailer.jpg").write_bytes(content + b"trailer")
+        (tmp_path / f"{number} cut.jpg").write_bytes(content[: len(content) // 3])
+    result, opened = (
+        scan(tmp_path, "--check", check),
+        2 * [Image.open(io.BytesIO(each)) for each in encodings],
+    )
+    assert result["images"]["formats"] == Counter(image.format for image in opened)
+    assert result["images"]["modes"] == Counter(image.mode for image in opened)
+    assert result["images"]["resolutions"] == {"260x200": len(opened)}
+    assert result["images"]["exif_orientations"] == {"6": 2}
+    assert result["total_bytes"] == 2 * sum(map(len, encodings)) + 7 * len(encodings)
+    assert {each["name"] for each in result["broken"]} == set(map(str, tmp_path.glob("*cut.jpg")))
+
+
+def test_what_each_check_misses(scan, encodings, tmp_path):
+    jpeg, png = encodings[1], encodings[9]
+    (tmp_path / "marker.jpg").write_bytes(jpeg[:9000] + b"\xff\xc0\0\3" + jpeg[9004:])
+    (tmp_path / "pixels.png").write_bytes(png[:41] + bytes(200) + png[241:])
+    for check, names in {
+        "headers": [],
+        "structure": ["marker"],
+        "pixels": ["marker", "pixels"],
+    }.items():
+        broken = scan(tmp_path, "--check", check)["broken"]
+        assert [os.path.basename(each["name"])[:-4] for each in broken] == names
+
+
+def test_a_mutated_header_is_read_as_pillow_reads_it(scan, encodings, tmp_path):
+    draw, loadable, modes = random.Random(0), set(), Counter()
+    for number in range(300):
+        content = bytearray(encodings[draw.choice([1, 6, 8, 12])])
+        content[draw.randrange(draw.choice([32, 180]))] = draw.randrange(256)
+        (path := tmp_path / f"{number}.jpg").write_bytes(content)
+        with contextlib.suppress(Exception), warnings.catch_warnings(), Image.open(path) as image:
+            warnings.simplefilter("ignore")
+            image.load()
+            loadable.add(str(path))
+            modes[image.mode] += 1
+    result = scan(tmp_path, "--check", "pixels")
+    assert {each["name"] for each in result["broken"]} == set(
+        map(str, tmp_path.iterdir())
+    ) - loadable
+    assert result["images"]["modes"] == modes
+    assert 50 < len(loadable) < 250
+
+
+def test_captions(scan, data, tmp_path, capsys):
+    texts = ["A red  fox", "", " \t", "犬\u3000と\u00a0猫 🐈 too", "one", None, "a b c d e f g h"]
+    rows = [
+        {
+            "image": "images/a.jpg",
+            "caption": text,
+            "id": "x",
+            "said": ["two words more", "and then two"],
+        }
+        for text in texts
+    ]
+    (table := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    image = (data / "images/a.jpg").read_bytes()
+    members = {}
+    for number, text in enumerate(texts):
+        members |= {f"{number}.jpg": image} | (
+            {} if text is None else {f"{number}.txt": text.encode()}
+        )
+    caption, said = scan(table, "--root", data)["captions"]
+    (member,) = scan(write_tar(tmp_path / "0.tar", members))["captions"]
+    assert (member.pop("column"), caption.pop("column")) == ("txt", "caption")
+    assert member == caption
+    assert (caption["count"], caption["empty"], said["count"], said["empty"]) == (7, 3, 14, 0)
+    filled = [text for text in texts if text and text.split()]
+    for key, length in {"characters": len, "words": lambda text: len(text.split())}.items():
+        lengths = sorted(map(length, filled))
+        assert (caption[key]["p50"], caption[key]["max"]) == (lengths[1], lengths[3])
+    (named,) = scan(table, "--root", data, "--caption", "ID")["captions"]
+    assert (named["column"], named["words"]["max"]) == ("id", 1)
+    main(["scan", str(table), "--root", str(data)])
+    assert "7 captions in 'caption' Empty 3 (43%)" in " ".join(capsys.readouterr().out.split())
+
+
+def test_shard_balance_is_of_all_shards_even_in_a_sample(scan, data, tmp_path, capsys):
+    image = (data / "images/a.jpg").read_bytes()
+    counts = {"0.tar": 9, "1, sample 1.tar": 1, "2.tar": 0, "3.tar.gz": 2}
+    paths = [
+        write_tar(
+            tmp_path / name,
+            {f"{n}.jpg": image for n in range(count)},
+            "w:gz" if "gz" in name else "w",
+        )
+        for name, count in counts.items()
+    ]
+    result = scan(tmp_path, "--samples", "3")
+    shards, sizes = result["shards"], [path.stat().st_size for path in paths]
+    assert [tuple(each.values()) for each in shards["each"]] == [
+        *zip(map(str, paths), counts.values(), sizes, strict=True)
+    ]
+    assert (result["total_bytes"], result["total_bytes_is_estimate"]) == (sum(sizes), False)
+    assert shards["samples"] == pytest.approx(
+        {"min": 0, "median": 1.5, "max": 9, "variation": 12.5**0.5 / 3}
+    )
+    assert [tuple(each.values()) for each in shards["by_shard"]] == [
+        (2, 3, 9, pytest.approx(1 / 3)),
+        (8, 0, 9, pytest.approx(5 / 6)),
+    ]
+    main(["scan", str(tmp_path)])
+    assert "2 readers get 3 to 9 samples each, and idle for 33%" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

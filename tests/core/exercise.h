@@ -1,13 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <random>
+#include <tuple>
 #include <vector>
 
 #include "base/digest.h"
 #include "base/error.h"
 #include "image/open.h"
 #include "image/render.h"
+#include "io/views.h"
+#include "scan/captions.h"
+#include "scan/header.h"
 
 namespace feedline {
 
@@ -37,9 +42,20 @@ image::Step some_augmentation(Size size, const Below& below) {
   return steps.at(below(steps.size()));
 }
 
+// The scan reads a small file whole, so only a padded one has its two ends read.
+inline void exercise_headers(Bytes bytes) {
+  std::ignore = scan::plain_header(bytes, scan::Check::kStructure, 1 << 18);
+  std::ignore = scan::length_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  std::vector<uint8_t> padded(bytes.size() + (16 << 10));
+  std::ranges::copy(bytes, padded.begin());
+  std::ignore =
+      scan::plain_header(*io::in_memory(padded, nullptr, "padded"), scan::Check::kHeaders, 1 << 18);
+}
+
 // Opens any bytes and renders a part of them that they themselves choose. True if that succeeded.
 // Under the sanitizers, whatever else goes wrong ends the process.
 inline bool exercise_decoders(Bytes bytes) {
+  exercise_headers(bytes);
   std::minstd_rand random(digest(bytes));
   const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
   try {
