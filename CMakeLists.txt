@@ -53,6 +53,8 @@ if(FEEDLINE_SANITIZE)
   file(GLOB kernel_sources src/kernels/*.cpp)
   set_source_files_properties(${kernel_sources} PROPERTIES
     COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1> SKIP_PRECOMPILE_HEADERS ON)
+  # Clang takes minutes over the emulated vectors, so the fallback is the scalar one, as in GCC 12.
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1)
 endif()
 
 include(cmake/VideoModule.cmake)

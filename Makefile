@@ -4,6 +4,8 @@ VENV ?= .venv
 JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
 # From 22 on, clang-tidy skips the system headers, which makes it three times as fast.
 LLVM ?= 22
+# With CLANG=1 the C++ tests are built by Clang, in half of GCC's time. Ubuntu lacks its packages.
+CLANG ?=
 FUZZ ?= image
 FUZZ_SECONDS ?= 300
 
@@ -18,6 +20,10 @@ TEST_PACKAGES := libgtest-dev libjpeg-turbo-progs ffmpeg iproute2 openssl \
 	$(if $(shell command -v node),,nodejs)
 BROWSER_PACKAGE := chromium-headless-shell
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) libgtest-dev
+CLANG_PACKAGES := clang-$(LLVM) libclang-rt-$(LLVM)-dev
+CORE_PACKAGES := $(TEST_PACKAGES) $(if $(CLANG),$(CLANG_PACKAGES))
+# Clang warns of what the standard library of GCC 12 calls within itself.
+CLANG_OPTIONS := -DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-Wno-deprecated-declarations
 NATIVE_FILES := $(shell find src cmake -type f) CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find src tests benchmarks -name '*.cpp' -o -name '*.h')
 # Folders, but for the kernels: Highway includes each of their files again for every target.
@@ -40,7 +46,7 @@ test: test-core test-python
 tools: $(VENV)/.tools
 
 packages:
-	scripts/system-packages $(TEST_PACKAGES) $(BROWSER_PACKAGE) $(LINT_PACKAGES)
+	scripts/system-packages $(CORE_PACKAGES) $(BROWSER_PACKAGE) $(LINT_PACKAGES)
 
 servers:
 	scripts/test-servers
@@ -48,9 +54,10 @@ servers:
 dev: $(VENV)/.dev
 
 build-core: tools
-	scripts/system-packages $(TEST_PACKAGES)
+	scripts/system-packages $(CORE_PACKAGES)
 	$(BIN)/cmake -S . -B build/core -G Ninja --log-level=WARNING -DFEEDLINE_TESTS=ON \
-		-DFEEDLINE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1
+		-DFEEDLINE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+		$(if $(CLANG),$(CLANG_OPTIONS))
 	$(BIN)/cmake --build build/core --parallel $(JOBS) -- --quiet
 
 test-core: build-core
@@ -133,7 +140,7 @@ bench-video: $(VENV)/.dev
 fuzz: $(VENV)/.tools
 	@case "$(FUZZ)" in image|video|manifest|tar|url) ;; \
 		*) echo "FUZZ is image, video, manifest, tar or url"; exit 2;; esac
-	scripts/system-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev libgtest-dev
+	scripts/system-packages $(CLANG_PACKAGES) libgtest-dev
 	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
 		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
 	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz
