@@ -8,6 +8,8 @@ from feedline import _core
 
 # Tests run side by side, and a thread of torch that spins holds the core that its peer waits for.
 os.environ.setdefault("GOMP_SPINCOUNT", "0")
+# OpenBLAS's threads would spin for a tenth of a second in every process that imports NumPy.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 pytest_plugins = ["servers.fixtures"]
 pytest.register_assert_rewrite("pictures", "commands", "ffprobe")

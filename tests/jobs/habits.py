@@ -107,4 +107,6 @@ def traces():
 
 
 if __name__ == "__main__":
+    if sys.argv[1] != "traces":
+        import no_compiler  # noqa: F401
     globals()[sys.argv[1]]()

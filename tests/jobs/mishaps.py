@@ -85,5 +85,7 @@ def main():
 
 
 if __name__ == "__main__":
+    import no_compiler  # noqa: F401
+
     MISHAP = sys.argv[1]
     main()

@@ -7,6 +7,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import torch
+
+if __name__ == "__main__":
+    import no_compiler  # noqa: F401
+
 from torchvision import transforms as T
 
 import feedline as fl

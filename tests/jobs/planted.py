@@ -13,6 +13,10 @@ import numpy as np
 import torch
 from PIL import Image
 from torch.utils.data import DataLoader, IterableDataset, default_collate
+
+if __name__ == "__main__":
+    import no_compiler  # noqa: F401
+
 from torchvision import transforms as T
 
 SLOW_TRANSFORM_S, USER_CODE_S, COLLATE_S = 0.006, 0.002, 0.004

@@ -66,4 +66,6 @@ def main():
 
 
 if __name__ == "__main__":
+    import no_compiler  # noqa: F401
+
     main()

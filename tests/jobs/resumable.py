@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import no_compiler  # noqa: F401
 import torch
 import torch.distributed as dist
 

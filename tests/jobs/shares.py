@@ -75,4 +75,6 @@ def ranks():
 
 
 if __name__ == "__main__":
+    import no_compiler  # noqa: F401
+
     globals()[sys.argv[1]]()

@@ -8,6 +8,10 @@ import time
 
 import torch
 from torch.utils.data import DataLoader
+
+if __name__ == "__main__":
+    import no_compiler  # noqa: F401
+
 from torchvision import tv_tensors
 
 PIN_S, COPY_S, POOL_BYTES = 0.02, 0.03, 5 << 20
