@@ -32,7 +32,7 @@ TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FIL
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
 .PHONY: build demo tools packages servers dev build-core test test-core test-python test-ffmpeg \
-	test-gpu lint lint-core lint-python format bench bench-video fuzz
+	test-gpu lint lint-core lint-python format bench bench-video bench-pack fuzz
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -117,6 +117,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/resume.py "$(DATA)"
 	$(BIN)/python benchmarks/shuffle.py
 	$(BIN)/python benchmarks/index.py build/index-benchmark
+	$(BIN)/python benchmarks/scan.py "$(DATA)"
 	$(BIN)/python benchmarks/load_image.py "$(DATA)"
 	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
 	$(BIN)/python benchmarks/run.py "$(DATA)"
@@ -134,6 +135,11 @@ bench-video: $(VENV)/.dev
 	$(BIN)/python benchmarks/run_video.py $(DATA)
 	$(BIN)/python benchmarks/video_loader.py $(DATA)
 	$(BIN)/python benchmarks/video_memory.py
+
+bench-pack: $(VENV)/.dev
+	@test -d "$(DATA)" || { echo "Name a folder of large videos: make bench-pack DATA=clips"; exit 2; }
+	$(BIN)/python benchmarks/pack_video.py "$(DATA)"
+	$(BIN)/python benchmarks/pack_video.py "$(DATA)" --cost
 
 # FUZZ is image, video, manifest, tar or url, which stands for URLs, headers, listings and sidecars.
 # DATA, if given, is a folder of small files to start from.
