@@ -49,6 +49,9 @@ class LateCuda:
         # By address of a device tensor: the stream that it was recorded on.
         self.recorded = {}
         self.faults = []
+        # No copy arrives while it is clear.
+        self.copies_flow = threading.Event()
+        self.copies_flow.set()
 
         def launcher(work):
             return lambda *arguments: self._launch(work, *arguments)
@@ -125,6 +128,7 @@ class _Link(links.CudaLink):
 
         def arrive():
             time.sleep(COPY_S)
+            cuda.copies_flow.wait()
             if not in_block:
                 out.copy_(taken)
             elif cuda.is_pinned(address):

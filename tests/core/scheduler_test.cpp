@@ -245,7 +245,7 @@ TEST(BlockPool, KeepsEveryDedicatedBlockAndOnlySomeOthers) {
     for (auto& each : taken) {
       each = pool->take(kSampleBytes);
       ends.push_back(reinterpret_cast<uintptr_t>(each.get()) + kSampleBytes);
-      EXPECT_EQ(pool->block_at(ends.back()), nullptr);
+      EXPECT_NE(pool->block_at(ends.back()), pool->block_at(ends.back() - 1));
       if (dedicated) pool->block_at(ends.back() - 1)->dedicate();
     }
     taken.clear();

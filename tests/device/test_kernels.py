@@ -29,8 +29,8 @@ def interpreted(monkeypatch):
         thread.join(20)
 
 
-# Nothing is then made ahead, only to be dropped.
-BLOCKING = {"transfer": fl.Transfer(overlap=False)}
+# As little as can be is made ahead, only to be dropped.
+BLOCKING = {"transfer": fl.Transfer(overlap=False), "prefetch_bytes": 0}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_images_equal_the_cpus(few, interpreted, name, placement):
 def test_clips_of_several_tiles_equal_the_cpus(videos, interpreted, monkeypatch, placement):
     monkeypatch.setattr(kernels, "LOOKUP_SAMPLES", 256)
     field = fl.Video("file", fl.Window(2, 4), TRAIN)
-    loader = placed_like_the_cpu(videos, field, placement, **BLOCKING)
+    loader = placed_like_the_cpu(videos, field, placement, batch_size=1, **BLOCKING)
     assert loader.placed["x"][placement] >= 2
     assert kernels.LANES < 2 * 3 * 22 and kernels.ROWS < 18
 

@@ -4,6 +4,8 @@ import pickle
 
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torchvision.transforms import v2
 
 import corpus
@@ -38,6 +40,22 @@ def test_images_equal_the_cpus(images, placement, name):
         "decode": {"x": {"decode": 9, "transform": 2, "cpu": 1}},
     }
     assert loader.placed == counts[placement]
+
+
+_SIDES = st.integers(1, 60)
+_STEPS = st.one_of(
+    st.builds(v2.Resize, st.tuples(_SIDES, _SIDES), st.integers(0, 5)),
+    st.builds(v2.CenterCrop, st.tuples(_SIDES, _SIDES)),
+    st.builds(v2.RandomCrop, _SIDES, st.integers(0, 30), st.just(True)),
+    st.sampled_from([v2.RandomHorizontalFlip(), v2.RandomVerticalFlip()]),
+)
+
+
+@settings(max_examples=settings.default.max_examples // 10)
+@given(st.lists(_STEPS, max_size=4), st.sampled_from(ON_DEVICE[1:]))
+def test_any_geometry_equals_the_cpus(images, steps, placement):
+    field = fl.Image("file", v2.Compose([*steps, v2.PILToTensor()]), exif=True)
+    assert placed_like_the_cpu(images, field, placement, batch_size=12).placed
 
 
 @pytest.mark.parametrize("placement", ["normalize", "transform"])

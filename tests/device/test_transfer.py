@@ -38,6 +38,7 @@ def epochs(source):
 def cuda(monkeypatch, epochs):
     late = LateCuda(monkeypatch)
     yield late
+    late.copies_flow.set()
     assert not late.faults
 
 
@@ -68,22 +69,27 @@ def test_batches_arrive_whole(source, epochs, cuda, transfer, placement):
 
 
 def test_the_stand_in_shows_a_missing_wait(source, epochs, cuda, monkeypatch):
-    monkeypatch.setattr("late_cuda.COPY_S", 0.1)
     monkeypatch.setattr(links.CudaLink, "follow", lambda *_: None)
-    batches = itertools.islice(loader(source), 3)
-    assert not all(
-        cuda.read(got)["x"].equal(wanted["x"])
-        for got, wanted in zip(batches, epochs[0], strict=False)
-    )
+    cuda.copies_flow.clear()
+    assert not cuda.read(next(iter(loader(source))))["x"].equal(epochs[0][0]["x"])
 
 
 def test_the_stand_in_shows_a_block_that_is_let_go_too_soon(source, epochs, cuda, monkeypatch):
-    monkeypatch.setattr("late_cuda.COPY_S", 0.05)
     monkeypatch.setattr(trip.Trip, "drain", lambda _: None)
-    batches = loader(source)
-    got = [cuda.read(batch) for batch in list(batches)]
-    assert not all(a["x"].equal(b["x"]) for a, b in zip(got, epochs[0], strict=True))
-    eventually(lambda: cuda.copies[-1][1].launch(int).result() == 0)
+    cuda.copies_flow.clear()
+    hasty = loader(source)
+    batches = list(hasty)
+    cuda.copies_flow.set()
+    pairs = zip([*map(cuda.read, batches)], epochs[0], strict=True)
+    assert not all(got["x"].equal(wanted["x"]) for got, wanted in pairs)
+    cuda.faults = collections.deque(maxlen=0)  # It will unpin too soon as well.
+
+
+def test_next_does_not_wait_for_the_copy(source, epochs, cuda):
+    cuda.copies_flow.clear()
+    batch = next(iter(loader(source)))
+    cuda.copies_flow.set()
+    assert_same(cuda.read(batch), epochs[0][0])
 
 
 @pytest.mark.parametrize("placement", ["cpu", "transform"])
