@@ -31,7 +31,7 @@ target_compile_definitions(feedline_core PRIVATE
 
 # These many small files share their headers, so each folder compiles as one.
 set_target_properties(feedline_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(folder analysis base bindings dataset image io loader order pack recipe record scan video)
+foreach(folder analysis base bindings dataset image io loader order pack recipe record scan store video)
   file(GLOB folder_sources src/${folder}/*.cpp)
   set_source_files_properties(${folder_sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from feedline.loader.sources.parquet import parquet
     from feedline.loader.sources.webdataset import webdataset
     from feedline.loader.video import load_video
+    from feedline.storage.storage import Storage
 
 __all__ = [
     "DecodeError",
@@ -32,6 +33,7 @@ __all__ = [
     "Pack",
     "PatchBudget",
     "Rate",
+    "Storage",
     "StorageError",
     "Text",
     "Tiles",
@@ -51,21 +53,22 @@ __all__ = [
     "webdataset",
 ]
 
-# By module of feedline.loader: the names that are imported at their first use.
+# By module: the names that are imported at their first use.
 _LAZY = {
-    "batching": ("Group", "Pack"),
-    "devices.transfer": ("Transfer",),
-    "fields": ("Field", "Image", "Text", "Value", "Video"),
-    "image": ("load_image",),
-    "loader": ("Loader",),
-    "recipes.shapes": ("PatchBudget", "Tiles"),
-    "sampling": ("Rate", "Uniform", "VideoInfo", "Window"),
-    "sources.folder": ("folder",),
-    "sources.manifest": ("manifest",),
-    "sources.mixture": ("mix",),
-    "sources.parquet": ("parquet",),
-    "sources.webdataset": ("webdataset",),
-    "video": ("load_video",),
+    "loader.batching": ("Group", "Pack"),
+    "loader.devices.transfer": ("Transfer",),
+    "loader.fields": ("Field", "Image", "Text", "Value", "Video"),
+    "loader.image": ("load_image",),
+    "loader.loader": ("Loader",),
+    "loader.recipes.shapes": ("PatchBudget", "Tiles"),
+    "loader.sampling": ("Rate", "Uniform", "VideoInfo", "Window"),
+    "loader.sources.folder": ("folder",),
+    "loader.sources.manifest": ("manifest",),
+    "loader.sources.mixture": ("mix",),
+    "loader.sources.parquet": ("parquet",),
+    "loader.sources.webdataset": ("webdataset",),
+    "loader.video": ("load_video",),
+    "storage.storage": ("Storage",),
 }
 
 
@@ -76,7 +79,7 @@ def __getattr__(name: str) -> Any:
         return version("feedline")
     for module, names in _LAZY.items():
         if name in names:
-            value = getattr(importlib.import_module(f"feedline.loader.{module}"), name)
+            value = getattr(importlib.import_module(f"feedline.{module}"), name)
             globals()[name] = value
             return value
     raise AttributeError(f"module 'feedline' has no attribute {name!r}")

@@ -19,6 +19,8 @@ void bind_contents(nb::module_& module);
 void bind_analysis(nb::module_& module);
 void bind_sharding(nb::module_& module);
 void bind_sampler(nb::module_& module);
+void bind_store(nb::module_& module);
+void bind_shards(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_parquet(nb::module_& module);
 void bind_recipe(nb::module_& module);

@@ -4,11 +4,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/bindings.h"
+#include "bindings/storage.h"
 #include "dataset/folder.h"
 #include "dataset/manifest.h"
 #include "dataset/source.h"
-#include "dataset/webdataset.h"
 
 namespace feedline::bindings {
 namespace {
@@ -50,6 +49,9 @@ void bind_reading(nb::module_& module) {
       .def_ro("run", &dataset::Locality::run)
       .def_ro("least_run", &dataset::Locality::least_run)
       .def_ro("place_bytes", &dataset::Locality::place_bytes);
+  nb::class_<dataset::Sharding>(module, "ShardLayout")
+      .def_ro("starts", &dataset::Sharding::starts)
+      .def_ro("streamed", &dataset::Sharding::streamed);
   nb::class_<CheckedReader>(module, "DataReader")
       .def(
           "read",
@@ -67,9 +69,11 @@ void bind_reading(nb::module_& module) {
   nb::class_<dataset::Source>(module, "DataSource")
       .def("__len__", &dataset::Source::size)
       .def_prop_ro("locality", &dataset::Source::locality)
+      .def_prop_ro("sharding", &dataset::Source::sharding,
+                   nb::sig("def sharding(self, /) -> ShardLayout | None"))
       .def("describe",
            [](const dataset::Source& self, uint64_t sample) {
-             check_sample(sample, self.size());
+             if (!self.sharding() || !self.sharding()->streamed) check_sample(sample, self.size());
              return file_system_text(self.describe(sample).c_str());
            })
       .def(
@@ -84,38 +88,11 @@ void bind_reading(nb::module_& module) {
           "columns"_a, "places"_a = 1, WithoutGil());
 }
 
-std::string string_of(const nb::bytes& bytes) {
-  return {bytes.c_str(), bytes.size()};
-}
-
-std::vector<std::string> strings_of(const std::vector<nb::bytes>& list) {
-  std::vector<std::string> strings;
-  strings.reserve(list.size());
-  for (const nb::bytes& each : list) strings.push_back(string_of(each));
-  return strings;
-}
-
 template <auto Member>
 std::vector<nb::bytes> bytes_list(const IndexedSource& self) {
-  std::vector<nb::bytes> list;
-  for (const std::string& each : self.*Member) list.emplace_back(each.data(), each.size());
-  return list;
+  return bytes_of_each(self.*Member);
 }
 
-// Runs `open` without the GIL, and lets Python's signal handlers stop it.
-template <typename Open>
-IndexedSource interruptibly(const Open& open) {
-  // Only the main thread runs handlers. Another must not ask for the GIL while Python exits.
-  dataset::Crew crew([is_main = ::gettid() == ::getpid()] {
-    if (!is_main) return;
-    const nb::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  });
-  const Unlocked unlocked;
-  return open(crew);
-}
-
-// Paths and names cross as bytes, since they need not be UTF-8.
 void bind_opening(nb::module_& module) {
   const nb::exception<dataset::CacheError> cache_error(module, "CacheError");
   nb::class_<IndexedSource>(module, "IndexedSource")
@@ -127,39 +104,29 @@ void bind_opening(nb::module_& module) {
   module.def(
       "open_folder",
       [](const nb::bytes& root, const std::vector<nb::bytes>& extensions, bool frame_folders,
-         const nb::bytes& cache) {
+         const std::shared_ptr<store::Store>& store, const nb::bytes& cache) {
         const dataset::FolderOptions options{strings_of(extensions), frame_folders};
         return interruptibly(
-            [&options, root = string_of(root), cache = string_of(cache)](dataset::Crew& crew) {
-              return dataset::open_folder(root, options, cache, crew);
+            [&, root = string_of(root), cache = string_of(cache)](dataset::Crew& crew) {
+              return dataset::open_folder(root, options, store, cache, crew);
             });
       },
-      "root"_a, "extensions"_a, "frame_folders"_a, "cache"_a);
+      "root"_a, "extensions"_a, "frame_folders"_a, "store"_a, "cache"_a);
   module.def(
       "open_manifest",
       [](const nb::bytes& path, const nb::bytes& root, const std::vector<nb::bytes>& columns,
          std::optional<uint8_t> delimiter, std::optional<bool> quotes,
          const std::vector<nb::bytes>& media_extensions, const nb::bytes& encoding,
-         const nb::bytes& cache) {
+         const std::shared_ptr<store::Store>& store, const nb::bytes& cache) {
         const dataset::ManifestOptions options{strings_of(columns), delimiter, quotes,
                                                strings_of(media_extensions), string_of(encoding)};
-        return interruptibly([&options, path = string_of(path), root = string_of(root),
+        return interruptibly([&, path = string_of(path), root = string_of(root),
                               cache = string_of(cache)](dataset::Crew& crew) {
-          return dataset::open_manifest(path, root, options, cache, crew);
+          return dataset::open_manifest(path, root, options, store, cache, crew);
         });
       },
       "path"_a, "root"_a, "columns"_a, "delimiter"_a.none(), "quotes"_a.none(),
-      "media_extensions"_a, "encoding"_a, "cache"_a);
-  module.def(
-      "open_webdataset",
-      [](const std::vector<nb::bytes>& paths, const nb::bytes& cache) {
-        if (paths.empty()) throw nb::value_error("there must be at least one shard");
-        return interruptibly(
-            [paths = strings_of(paths), cache = string_of(cache)](dataset::Crew& crew) {
-              return dataset::open_webdataset(paths, cache, crew);
-            });
-      },
-      "paths"_a, "cache"_a);
+      "media_extensions"_a, "encoding"_a, "store"_a, "cache"_a);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "bindings/bindings.h"
 #include "kernels/targets.h"
+#include "store/store.h"
 #include "video/video.h"
 
 namespace feedline::bindings {
@@ -13,9 +14,9 @@ namespace {
 using nb::literals::operator""_a;
 
 template <typename Thrown>
-void bind_error(nb::module_& module, const char* name) {
+void bind_error(nb::module_& module, const char* name, PyObject* base = nullptr) {
   const std::string full_name = std::string("feedline._core.") + name;
-  PyObject* const type = PyErr_NewException(full_name.c_str(), nullptr, nullptr);
+  PyObject* const type = PyErr_NewException(full_name.c_str(), base, nullptr);
   module.attr(name) = nb::handle(type);
   nb::register_exception_translator(
       [](const std::exception_ptr& thrown, void* python_type) {
@@ -31,6 +32,7 @@ void bind_error(nb::module_& module, const char* name) {
 
 void bind_base(nb::module_& module) {
   bind_error<StorageError>(module, "StorageError");
+  bind_error<store::Refused>(module, "Refused", module.attr("StorageError").ptr());
   bind_error<BadData>(module, "BadData");
   bind_error<Declined>(module, "Declined");
   bind_error<TooLarge>(module, "TooLarge");
@@ -65,7 +67,9 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_contents(module);
   feedline::bindings::bind_analysis(module);
   feedline::bindings::bind_sampler(module);
+  feedline::bindings::bind_store(module);
   feedline::bindings::bind_dataset(module);
+  feedline::bindings::bind_shards(module);
   feedline::bindings::bind_parquet(module);
   feedline::bindings::bind_recipe(module);
   feedline::bindings::bind_video(module);

@@ -51,8 +51,11 @@ void bind_order(nb::module_& module) {
       },
       "source"_a, "global_batch_size"_a);
   nb::class_<order::Part>(module, "OrderPart")
-      .def(nb::init<uint64_t, uint64_t, std::optional<order::Lanes>>(), "samples"_a, "share"_a,
-           "lanes"_a.none());
+      .def(nb::init<uint64_t, uint64_t, std::optional<order::Lanes>,
+                    std::shared_ptr<const dataset::Sharding>>(),
+           "samples"_a, "share"_a, "lanes"_a.none(), "sharding"_a.none() = nb::none());
+  module.def("choose_shard_lanes", order::choose_shard_lanes, "sharding"_a, "batch_size"_a,
+             "ranks"_a);
   nb::class_<order::Order>(module, "Order")
       .def(nb::init<std::vector<order::Part>, uint64_t>(), "parts"_a, "seed"_a)
       .def("samples", samples_at, "epoch"_a, "begin"_a, "end"_a);

@@ -66,7 +66,7 @@ void add_parquet_piece(ParquetGroup& group, size_t rows, const nb::list& flat_co
 // could not release a Python object.
 std::vector<dataset::ParquetPick> start_parquet_decoding(
     const std::string& pickled, const std::vector<dataset::Column>& columns, uint64_t places,
-    const std::shared_ptr<ParquetCache>& cache) {
+    const std::shared_ptr<ParquetCache>& cache, const std::shared_ptr<store::Access>& access) {
   if (PyGILState_GetThisThreadState() == nullptr) {
     throw std::logic_error("Parquet columns must be selected on one of Python's threads");
   }
@@ -78,7 +78,7 @@ std::vector<dataset::ParquetPick> start_parquet_decoding(
   }
   const nb::object start =
       nb::module_::import_("pickle").attr("loads")(nb::bytes(pickled.data(), pickled.size()));
-  const nb::object answer = start(wanted, places, cache);
+  const nb::object answer = start(wanted, places, cache, access);
   if (nb::isinstance<nb::bytes>(answer)) throw BadData(parquet_bytes(answer));
   std::vector<dataset::ParquetPick> picks;
   for (const nb::handle each : answer) {
@@ -93,7 +93,8 @@ std::vector<dataset::ParquetPick> start_parquet_decoding(
 
 std::shared_ptr<dataset::Source> make_parquet_source(const nb::list& described, uint64_t run,
                                                      uint64_t least_run, uint64_t place_bytes,
-                                                     uint64_t cache_bytes, const nb::bytes& start) {
+                                                     uint64_t cache_bytes, const nb::bytes& start,
+                                                     const store::Home& home, size_t concurrency) {
   std::vector<dataset::ParquetFile> files;
   for (const nb::handle file : described) {
     files.push_back({parquet_bytes(file[0]), parquet_bytes(file[1]), {}});
@@ -103,9 +104,11 @@ std::shared_ptr<dataset::Source> make_parquet_source(const nb::list& described, 
   }
   return dataset::parquet_source(
       std::move(files), {run, least_run, place_bytes}, cache_bytes,
-      [pickled = parquet_bytes(start)](const auto& columns, uint64_t places, const auto& cache) {
-        return start_parquet_decoding(pickled, columns, places, cache);
-      });
+      [pickled = parquet_bytes(start)](const auto& columns, uint64_t places, const auto& cache,
+                                       const auto& access) {
+        return start_parquet_decoding(pickled, columns, places, cache, access);
+      },
+      home, {concurrency});
 }
 
 }  // namespace
@@ -134,7 +137,7 @@ void bind_parquet(nb::module_& module) {
   module.def("parquet_source", make_parquet_source,
              nb::sig("def parquet_source(files: list[tuple[bytes, bytes, tuple[int, ...]]], "
                      "run: int, least_run: int, place_bytes: int, cache_bytes: int, "
-                     "pickled_start: bytes, /) -> DataSource"));
+                     "pickled_start: bytes, home: Home, concurrency: int, /) -> DataSource"));
 }
 
 }  // namespace feedline::bindings

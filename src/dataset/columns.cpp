@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "dataset/text.h"
+#include "base/text.h"
 #include "dataset/video_cells.h"
 
 namespace feedline::dataset {
 namespace {
+
+constexpr uint64_t kMostMediaBytes = uint64_t{2} << 30;
 
 bool matches_stars(std::string_view pattern, std::string_view name) {
   size_t star = pattern.find('*');
@@ -64,7 +66,7 @@ Cell text_cell(Cell::Type type, std::string_view text) {
 }
 
 void check_media_size(const std::string& origin, uint64_t size) {
-  if (size > uint64_t{2} << 30) {
+  if (size > kMostMediaBytes) {
     throw BadData(origin + " has " + std::to_string(size) +
                   " bytes, which is past the limit of 2 GiB. Split it, or leave it out");
   }
@@ -84,24 +86,41 @@ Reading reading_of(const Column& column, bool in_list) {
   return in_list ? Reading::kFrame : Reading::kVideo;
 }
 
-Cell file_cell(const std::string& location, Reading reading) {
-  if (reading == Reading::kFrame) return unread_file(io::local_path(location));
-  if (reading == Reading::kVideo) return video_cell(location, kMostWholeVideoBytes);
-  return whole_cell(*io::open_object(location));
+Cell file_cell(const store::Access& access, const store::Stamped& file, Reading reading) {
+  if (reading == Reading::kFrame) return unread_file(access, file);
+  if (reading == Reading::kVideo) return video_cell(access, file);
+  if (!store::is_remote(file.location)) return whole_cell(*io::open_object(file.location));
+  store::Fetched fetched = access.read_whole(file, kMostMediaBytes);
+  std::string name = store::shown(file.location);
+  if (fetched.too_large) {
+    const bool is_known = fetched.stamp.size != store::Stamp::kUnknownSize;
+    check_media_size(name, is_known ? fetched.stamp.size : kMostMediaBytes + 1);
+  }
+  return {Cell::Type::kBytes, std::move(fetched.bytes), std::move(name), {}};
 }
 
-Cell file_cell_from(const std::string& folder, std::string_view path, Reading reading,
-                    const char* advice) {
+Cell file_cell_from(const store::Access& access, const std::string& folder, std::string_view path,
+                    Reading reading, const char* advice) {
   if (path.find('\0') != std::string_view::npos) {
     throw BadData(
         "The text holds a null byte, so it is not a path. Store the path of a file, or in Parquet "
         "its content as binary");
   }
-  if (const std::string url(trimmed(path)); io::is_url(url)) return file_cell(url, reading);
-  if (path.starts_with('/')) return file_cell(std::string(path), reading);
+  const std::string url(trimmed(path));
+  if (store::is_remote(url)) return file_cell(access, {url, {}}, reading);
+  // A remote table is somebody else's, and must not choose among this machine's files.
+  if (store::is_remote(folder) && (path.starts_with('/') || io::is_url(url))) {
+    throw BadData(in_quotes(path) +
+                  " is no path below the remote root, nor a remote URL. For local files, give a "
+                  "local `root`");
+  }
+  if (io::is_url(url)) return file_cell(access, {url, {}}, reading);
+  if (path.starts_with('/')) return file_cell(access, {std::string(path), {}}, reading);
   try {
-    return file_cell(folder + std::string(path), reading);
+    return file_cell(access, {store::joined(folder, path), {}}, reading);
   } catch (const StorageError& error) {
+    // A store that cannot be reached is no fault of the path.
+    if (store::is_remote(folder) && dynamic_cast<const store::Refused*>(&error) == nullptr) throw;
     if (path.find('\\') != std::string_view::npos)
       advice = "Write paths with `/`, and not with `\\`";
     if (trimmed(path) != path) advice = "Remove the spaces around the path";

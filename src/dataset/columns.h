@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dataset/source.h"
+#include "store/access.h"
 
 namespace feedline::dataset {
 
@@ -54,10 +55,10 @@ void check_media_size(const std::string& origin, uint64_t size);
 Cell whole_cell(const io::Object& file);
 Reading reading_of(const Column& column, bool in_list);
 // The content of the file at a path or URL.
-Cell file_cell(const std::string& location, Reading reading);
+Cell file_cell(const store::Access& access, const store::Stamped& file, Reading reading);
 // The same for a path that a table holds. `folder` ends in a slash. If a relative path cannot be
 // read, and shows no fault of its own, the error ends with `advice`.
-Cell file_cell_from(const std::string& folder, std::string_view path, Reading reading,
-                    const char* advice);
+Cell file_cell_from(const store::Access& access, const std::string& folder, std::string_view path,
+                    Reading reading, const char* advice);
 
 }  // namespace feedline::dataset

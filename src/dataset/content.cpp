@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "dataset/text.h"
+#include "base/text.h"
 
 namespace feedline::dataset {
 namespace {

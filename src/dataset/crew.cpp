@@ -38,7 +38,7 @@ void Crew::check() {
   }
 }
 
-void Crew::run(size_t count, const std::function<void(size_t)>& task) {
+void Crew::run(size_t count, const std::function<void(size_t)>& task, size_t most_threads) {
   if (count <= 1) {
     if (count == 1) task(0);
     return;
@@ -68,7 +68,8 @@ void Crew::run(size_t count, const std::function<void(size_t)>& task) {
   try {
     {
       const SignalsBlocked blocked;
-      for (size_t left = std::min(count, crew_size()); left > 0; --left) threads.emplace_back(work);
+      const size_t wanted = std::min(count, most_threads > 0 ? most_threads : crew_size());
+      while (threads.size() < wanted) threads.emplace_back(work);
     }
     while (true) {
       check();

@@ -19,7 +19,8 @@ class Crew {
   void check();
   // Runs task(0) to task(count - 1) in parallel. It throws the error of the lowest number that
   // failed, so the same bad data gives the same message. Tasks may not call this themselves.
-  void run(size_t count, const std::function<void(size_t)>& task);
+  // By default it has a thread for each core.
+  void run(size_t count, const std::function<void(size_t)>& task, size_t most_threads = 0);
 
  private:
   std::function<void()> poll_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dataset/text.h"
+#include "base/text.h"
 
 namespace feedline::dataset {
 namespace {

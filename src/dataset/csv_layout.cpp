@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "dataset/text.h"
+#include "base/text.h"
 
 namespace feedline::dataset {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "dataset/csv_layout.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {

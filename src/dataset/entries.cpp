@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "dataset/text.h"
+#include "base/text.h"
 
 namespace feedline::dataset {
 namespace {

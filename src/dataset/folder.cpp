@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/digest.h"
+#include "base/text.h"
 #include "dataset/columns.h"
 #include "dataset/folder_index.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {
@@ -18,34 +19,45 @@ std::vector<std::string> folder_columns() {
 
 class FolderSource final : public Source {
  public:
-  FolderSource(std::string root, std::shared_ptr<const Index> index, Extent samples)
-      : root_(std::move(root)), index_(std::move(index)), samples_(*index_, samples) {}
+  FolderSource(std::string root, std::shared_ptr<const Index> index, Extent samples,
+               store::Home home)
+      : root_(std::move(root)),
+        name_(store::shown(root_)),
+        home_(std::move(home)),
+        index_(std::move(index)),
+        samples_(*index_, samples) {}
 
   [[nodiscard]] uint64_t size() const override { return samples_.size(); }
 
   [[nodiscard]] std::string describe(uint64_t sample) const override {
     try {
-      return root_ + std::string(samples_[sample].text);
+      return name_ + std::string(samples_[sample].text);
     } catch (const BadData&) {
-      return root_ + ", sample " + std::to_string(sample);
+      return name_ + ", sample " + std::to_string(sample);
     }
   }
 
   [[nodiscard]] std::unique_ptr<Reader> select(const std::vector<Column>& columns,
                                                uint64_t places) const override;
 
-  [[nodiscard]] Cell cell(uint64_t sample, FolderColumn column) const {
+  [[nodiscard]] const store::Home& home() const { return home_; }
+  [[nodiscard]] bool is_remote() const { return store::is_remote(root_); }
+
+  [[nodiscard]] Cell cell(const store::Access& access, uint64_t sample, FolderColumn column) const {
     const Entry entry = samples_[sample];
     if (column == FolderColumn::kKey) return text_cell(Cell::Type::kString, entry.text);
     if (column == FolderColumn::kLabel)
       return text_cell(Cell::Type::kJson, std::to_string(entry.tag));
-    const std::string path = root_ + std::string(entry.text);
-    if (column == FolderColumn::kPath) return text_cell(Cell::Type::kString, path);
-    return file_cell(path, column == FolderColumn::kVideo ? Reading::kVideo : Reading::kWhole);
+    const std::string path = store::joined(root_, entry.text);
+    if (column == FolderColumn::kPath) return text_cell(Cell::Type::kString, store::shown(path));
+    return file_cell(access, {path, {.tag = entry.offset}},
+                     column == FolderColumn::kVideo ? Reading::kVideo : Reading::kWhole);
   }
 
  private:
   std::string root_;
+  std::string name_;
+  store::Home home_;
   std::shared_ptr<const Index> index_;
   Entries samples_;
 };
@@ -58,7 +70,9 @@ class FolderReader final : public Reader {
   };
 
   FolderReader(std::shared_ptr<const FolderSource> source, std::vector<Choice> choices)
-      : source_(std::move(source)), choices_(std::move(choices)) {}
+      : source_(std::move(source)),
+        choices_(std::move(choices)),
+        access_(std::make_shared<store::Access>(source_->home())) {}
 
   [[nodiscard]] std::vector<Cell> read(uint64_t sample) override {
     std::vector<Cell> cells(choices_.size());
@@ -66,14 +80,24 @@ class FolderReader final : public Reader {
       const auto [column, as_list] = choices_[number];
       if (as_list) cells[number].type = Cell::Type::kList;
       (as_list ? cells[number].items.emplace_back() : cells[number]) =
-          source_->cell(sample, column);
+          source_->cell(*access_, sample, column);
     }
     return cells;
   }
 
+  [[nodiscard]] Distance distance() const override {
+    const bool reads_files = std::ranges::any_of(choices_, [](const Choice& each) {
+      return each.column == FolderColumn::kFile || each.column == FolderColumn::kVideo;
+    });
+    return {reads_files && source_->is_remote() ? access_->store().settings().concurrency : 0};
+  }
+
+  void cancel() override { access_->cancel(); }
+
  private:
   std::shared_ptr<const FolderSource> source_;
   std::vector<Choice> choices_;
+  std::shared_ptr<store::Access> access_;
 };
 
 std::unique_ptr<Reader> FolderSource::select(const std::vector<Column>& columns,
@@ -84,12 +108,12 @@ std::unique_ptr<Reader> FolderSource::select(const std::vector<Column>& columns,
     const size_t file = selector.rank("file").value_or(SIZE_MAX);
     const size_t label = selector.rank("label").value_or(SIZE_MAX);
     if (!selector.is_key() && std::min(file, label) == SIZE_MAX) {
-      throw BadData(no_such_column(root_, column.name, folder_columns()));
+      throw BadData(no_such_column(name_, column.name, folder_columns()));
     }
     FolderColumn chosen = file <= label ? FolderColumn::kPath : FolderColumn::kLabel;
     if (selector.is_key()) chosen = FolderColumn::kKey;
     if (column.media && chosen != FolderColumn::kPath) {
-      throw BadData("The column " + in_quotes(column.name) + " of " + root_ +
+      throw BadData("The column " + in_quotes(column.name) + " of " + name_ +
                     " holds no media. Use 'file'");
     }
     if (column.media) chosen = column.video ? FolderColumn::kVideo : FolderColumn::kFile;
@@ -119,19 +143,27 @@ std::vector<std::string> folder_warnings(const std::string& root, const FolderRo
 
 }  // namespace
 
-IndexedSource open_folder(std::string root, const FolderOptions& options, const std::string& cache,
+IndexedSource open_folder(std::string root, const FolderOptions& options,
+                          const std::shared_ptr<store::Store>& store, const std::string& cache,
                           Crew& crew) {
   if (!root.ends_with('/')) root += '/';
   std::vector<std::string> key = options.extensions;
   if (options.frame_folders) key.emplace_back("frame folders");
   key.push_back(root);
-  const auto [index, extent] = cached_index(cache, "folder", key, crew, [&](IndexBuild& build) {
-    return build.out().append_value(index_folder(root, options, build));
-  });
+  const bool is_remote = store::is_remote(root);
+  const auto index_anew = [&](IndexBuild& build) {
+    const auto access = indexing_access(store, crew);
+    return build.out().append_value(index_folder(root, options, *access, build));
+  };
+  const auto [index, extent] =
+      cached_index(cache, "folder", key, crew, index_anew,
+                   is_remote ? Reuse::kOnlyIfJustBuilt : Reuse::kWhileFresh);
   const auto& found = index->value<FolderRoot>(extent);
   const Entries classes(*index, found.classes);
-  return {std::make_shared<FolderSource>(root, index, found.samples), found.digest,
-          folder_columns(), classes.texts(), folder_warnings(root, found, classes)};
+  const store::Home home = is_remote ? store::Home::of(store, digest(bytes_of(root), found.digest))
+                                     : store::Home{store, nullptr};
+  return {std::make_shared<FolderSource>(root, index, found.samples, home), found.digest,
+          folder_columns(), classes.texts(), folder_warnings(store::shown(root), found, classes)};
 }
 
 }  // namespace feedline::dataset

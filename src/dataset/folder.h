@@ -6,8 +6,9 @@
 
 namespace feedline::dataset {
 
-// Class folders, or a flat folder. `root` is absolute.
-IndexedSource open_folder(std::string root, const FolderOptions& options, const std::string& cache,
+// Class folders, or a flat folder. `root` is absolute, or a URL.
+IndexedSource open_folder(std::string root, const FolderOptions& options,
+                          const std::shared_ptr<store::Store>& store, const std::string& cache,
                           Crew& crew);
 
 }  // namespace feedline::dataset

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "dataset/folder_listing.h"
-#include "dataset/text.h"
 #include "dataset/video_cells.h"
 
 namespace feedline::dataset {
@@ -31,20 +31,20 @@ struct PendingFolder {
 // With `as_frames`, the folder itself stands for its images.
 void add_files(const FolderListing& listing, const std::string& prefix, bool as_frames,
                uint32_t label, EntryWriter& entries, ClassFiles& files, Crew& crew) {
-  const auto add = [&](std::string_view path) {
+  const auto add = [&](std::string_view path, uint64_t stamp_tag) {
     if (++files.count % 4096 == 0) crew.check();
-    entries.add({.tag = label, .text = path});
+    entries.add({.offset = stamp_tag, .tag = label, .text = path});
     files.digest = digest(bytes_of(path), files.digest);
   };
   if (as_frames && std::ranges::any_of(listing.files(), has_image_extension)) {
-    add(std::string_view(prefix).substr(0, prefix.size() - 1));
+    add(std::string_view(prefix).substr(0, prefix.size() - 1), 0);
   }
   std::string path = prefix;
   for (const char* name : listing.files()) {
     if (as_frames && has_image_extension(name)) continue;
     path.resize(prefix.size());
     path += name;
-    add(path);
+    add(path, listing.stamp(name).tag);
   }
   if (!listing.other_file().empty()) files.other_file = prefix + listing.other_file();
 }
@@ -52,7 +52,8 @@ void add_files(const FolderListing& listing, const std::string& prefix, bool as_
 // torchvision sorts a class's folders by their whole paths. A path sorts after its parent's, so
 // always taking the least of those known gives that order.
 ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label,
-                      const FolderOptions& options, IndexBuild& build) {
+                      const FolderOptions& options, const store::Access& access,
+                      IndexBuild& build) {
   ClassFiles files;
   EntryWriter entries(build.out());
   std::map<FolderIdentity, int> visits;
@@ -61,9 +62,9 @@ ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label
   while (!pending.empty()) {
     auto [relative_path, ancestors] = std::move(pending.begin()->second);
     pending.erase(pending.begin());
-    const std::string folder = root + relative_path;
-    build.watch(folder);
-    const FolderListing listing(folder, options.extensions, build.crew());
+    const std::string folder = store::joined(root, relative_path);
+    if (!store::is_remote(root)) build.watch(folder);
+    const FolderListing listing(access, folder, options.extensions, build.crew());
     if (std::ranges::count(ancestors, listing.identity()) > 0) continue;
     if (!listing.folders().empty() && ++visits[listing.identity()] > kMostVisits) {
       throw BadData("Symbolic links lead to " + folder + " in more than " +
@@ -95,22 +96,25 @@ ClassFiles walk_class(const std::string& root, PendingFolder top, uint32_t label
 
 }  // namespace
 
-FolderRoot index_folder(const std::string& root, const FolderOptions& options, IndexBuild& build) {
-  const uint64_t root_inode = build.watch(root).inode;
-  const FolderListing top(root, options.extensions, build.crew());
+FolderRoot index_folder(const std::string& root, const FolderOptions& options,
+                        const store::Access& access, IndexBuild& build) {
+  const bool is_remote = store::is_remote(root);
+  const uint64_t root_inode = is_remote ? 0 : build.watch(root).inode;
+  const FolderListing top(access, root, options.extensions, build.crew());
   std::vector<const char*> names = top.folders();
   // A link to the root is no class.
   std::erase_if(names, [&](const char* name) {
     build.crew().check();
-    const auto version = io::version_of(root + name);
+    const auto version = is_remote ? std::nullopt : io::version_of(root + name);
     return version && version->inode == root_inode &&
-           FolderListing(root + name, {}, build.crew()).identity() == top.identity();
+           FolderListing(access, root + name, {}, build.crew()).identity() == top.identity();
   });
   std::vector<ClassFiles> classes(names.size());
-  build.crew().run(names.size(), [&](size_t label) {
+  const auto walk = [&](size_t label) {
     classes[label] = walk_class(root, {names[label], {top.identity()}},
-                                static_cast<uint32_t>(label), options, build);
-  });
+                                static_cast<uint32_t>(label), options, access, build);
+  };
+  build.crew().run(names.size(), walk, is_remote ? access.store().settings().concurrency : 0);
 
   FolderRoot result;
   EntryWriter class_entries(build.out());
@@ -123,7 +127,7 @@ FolderRoot index_folder(const std::string& root, const FolderOptions& options, I
     EntryWriter entries(build.out());
     ClassFiles& flat = classes.emplace_back();
     add_files(top, "", false, 0, entries, flat, build.crew());
-    if (flat.count == 0) fail_as_empty_folder(root, classes);
+    if (flat.count == 0) fail_as_empty_folder(store::shown(root), classes);
     flat.part = entries.finish();
     classes.erase(classes.begin(), classes.end() - 1);
   }

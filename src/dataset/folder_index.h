@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dataset/index_cache.h"
+#include "store/access.h"
 
 namespace feedline::dataset {
 
@@ -15,7 +16,8 @@ struct FolderOptions {
 };
 
 struct FolderRoot {
-  // An entry's text is a path below the root, and its tag is the label.
+  // An entry's text is a path below the root, and its tag is the label. Its offset is the tag of
+  // a remote file's stamp.
   Extent samples;
   // An entry's text is a class's name, and its offset is the number of its samples.
   Extent classes;
@@ -25,6 +27,7 @@ struct FolderRoot {
 };
 
 // Numbers the files as torchvision's ImageFolder does. `root` ends in a slash.
-FolderRoot index_folder(const std::string& root, const FolderOptions& options, IndexBuild& build);
+FolderRoot index_folder(const std::string& root, const FolderOptions& options,
+                        const store::Access& access, IndexBuild& build);
 
 }  // namespace feedline::dataset

@@ -9,8 +9,10 @@
 #include <memory>
 #include <system_error>
 
+#include "base/digest.h"
 #include "base/error.h"
-#include "dataset/text.h"
+#include "base/text.h"
+#include "store/listing.h"
 
 namespace feedline::dataset {
 namespace {
@@ -51,8 +53,30 @@ std::string python_order(std::string_view name) {
   return key;
 }
 
-FolderListing::FolderListing(const std::string& path, const std::vector<std::string>& extensions,
-                             Crew& crew) {
+FolderListing::FolderListing(const store::Access& access, const std::string& path,
+                             const std::vector<std::string>& extensions, Crew& crew) {
+  if (store::is_remote(path)) {
+    const std::string folder = path.ends_with('/') ? path : path + "/";
+    identity_ = {0, digest(bytes_of(folder))};
+    store::list(access.store(), folder, "", false, access.check(), [&](const store::Listed& each) {
+      const std::string_view name = std::string_view(each.name).substr(0, each.name.find('/'));
+      if (const char* file = add(name, name.size() < each.name.size(), extensions))
+        stamps_[file] = each.stamp;
+    });
+  } else {
+    list_local(path, extensions, crew);
+  }
+  sort(files_, crew);
+  sort(folders_, crew);
+}
+
+store::Stamp FolderListing::stamp(const char* file) const {
+  const auto found = stamps_.find(file);
+  return found == stamps_.end() ? store::Stamp{} : found->second;
+}
+
+void FolderListing::list_local(const std::string& path, const std::vector<std::string>& extensions,
+                               Crew& crew) {
   const std::unique_ptr<DIR, FolderCloser> folder(::opendir(path.c_str()));
   struct stat status{};
   if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0) fail_to_list(path);
@@ -63,22 +87,26 @@ FolderListing::FolderListing(const std::string& path, const std::vector<std::str
     const dirent* const entry = ::readdir(folder.get());
     if (entry == nullptr && errno != 0) fail_to_list(path);
     if (entry == nullptr) break;
-    const std::string_view name = entry->d_name;
-    if (name.starts_with('.') || name == "__MACOSX" || name == "lost+found") continue;
-    const std::string lower = lower_case(name);
-    if (leads_to_folder(folder.get(), *entry)) {
-      folders_.push_back(store(name));
-    } else if (std::ranges::any_of(extensions, [&](auto& end) { return lower.ends_with(end); })) {
-      files_.push_back(store(name));
-    } else {
-      other_file_ = name;
-    }
+    add(entry->d_name, leads_to_folder(folder.get(), *entry), extensions);
   }
-  sort(files_, crew);
-  sort(folders_, crew);
 }
 
-const char* FolderListing::store(std::string_view name) {
+const char* FolderListing::add(std::string_view name, bool is_folder,
+                               const std::vector<std::string>& extensions) {
+  if (name.empty() || name.starts_with('.') || name == "__MACOSX" || name == "lost+found")
+    return nullptr;
+  const std::string lower = lower_case(name);
+  if (is_folder) {
+    folders_.push_back(keep(name));
+  } else if (std::ranges::any_of(extensions, [&](auto& end) { return lower.ends_with(end); })) {
+    return files_.emplace_back(keep(name));
+  } else {
+    other_file_ = name;
+  }
+  return nullptr;
+}
+
+const char* FolderListing::keep(std::string_view name) {
   constexpr size_t kBlockBytes = size_t{16} << 10;
   if (blocks_.empty() || blocks_.back().size() + name.size() >= kBlockBytes) {
     blocks_.emplace_back().reserve(kBlockBytes);

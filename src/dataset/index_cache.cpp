@@ -12,7 +12,7 @@
 #include <system_error>
 
 #include "base/digest.h"
-#include "dataset/text.h"
+#include "base/text.h"
 
 namespace feedline::dataset {
 namespace {
@@ -74,12 +74,6 @@ std::string machine_suffix(const std::string& cache) {
   return std::string("-") + machine.nodename;
 }
 
-std::string hexadecimal(uint64_t number) {
-  std::string digits;
-  for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[(number >> shift) & 15];
-  return digits;
-}
-
 bool is_fresh(const Index& index, Crew& crew) {
   constexpr uint64_t kPathsPerTask = 64;
   const Entries watched(index, index.value<CacheRoot>(index.root()).watched);
@@ -112,7 +106,7 @@ io::Version IndexBuild::watch(const std::string& path) {
 
 CachedIndex cached_index(const std::string& cache, const std::string& kind,
                          const std::vector<std::string>& key, Crew& crew,
-                         const std::function<Extent(IndexBuild&)>& build) {
+                         const std::function<Extent(IndexBuild&)>& build, Reuse reuse) {
   // Releases with different formats share a cache without replacing each other's files.
   uint64_t name = kIndexFormat;
   uint64_t check = ~kIndexFormat;
@@ -122,7 +116,10 @@ CachedIndex cached_index(const std::string& cache, const std::string& kind,
   }
   const std::string stem = cache + "/" + kind + "-" + hexadecimal(name) + machine_suffix(cache);
   const std::string path = stem + ".index";
-  const auto reopen = [&] {
+  const auto state = [&] { return version_digest(io::version_of(path).value_or(io::Version{})); };
+  const uint64_t state_before = state();
+  const auto reopen = [&]() -> std::shared_ptr<const Index> {
+    if (reuse == Reuse::kOnlyIfJustBuilt && state() == state_before) return nullptr;
     auto index = Index::open(path, check, crew);
     return index && is_fresh(*index, crew) ? index : nullptr;
   };

@@ -11,6 +11,7 @@
 #include "dataset/index_file.h"
 #include "dataset/source.h"
 #include "io/object.h"
+#include "store/access.h"
 
 namespace feedline::dataset {
 
@@ -44,10 +45,23 @@ class IndexBuild {
   EntryWriter watched_;
 };
 
+// For the crew's own reads, which end when it is stopped, and do not enter the cache.
+inline std::shared_ptr<store::Access> indexing_access(std::shared_ptr<store::Store> store,
+                                                      Crew& crew) {
+  return std::make_shared<store::Access>(store::Home{std::move(store), nullptr},
+                                         [&crew] { crew.check(); });
+}
+
 struct CachedIndex {
   std::shared_ptr<const Index> index;
   // What `build` returned.
   Extent root;
+};
+
+enum class Reuse : uint8_t {
+  kWhileFresh,
+  // For data whose changes show only to a new build. The processes that ask at once still share it.
+  kOnlyIfJustBuilt,
 };
 
 // The index in the folder `cache` that `key` names, made by `build` if it is missing, damaged or
@@ -55,6 +69,7 @@ struct CachedIndex {
 // that the index depends on, apart from the state of what `build` watches.
 CachedIndex cached_index(const std::string& cache, const std::string& kind,
                          const std::vector<std::string>& key, Crew& crew,
-                         const std::function<Extent(IndexBuild&)>& build);
+                         const std::function<Extent(IndexBuild&)>& build,
+                         Reuse reuse = Reuse::kWhileFresh);
 
 }  // namespace feedline::dataset

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "dataset/text.h"
+#include "base/text.h"
 
 namespace feedline::dataset {
 namespace {

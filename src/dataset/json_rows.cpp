@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "dataset/json.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {

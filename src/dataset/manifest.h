@@ -6,9 +6,11 @@
 
 namespace feedline::dataset {
 
-// The rows of a CSV, TSV, JSON or JSON Lines file. `path` is absolute, and so is `root`, which the
-// paths in media columns start from.
+// The rows of a CSV, TSV, JSON or JSON Lines file. `path` is absolute or a URL, and so is `root`,
+// which the paths in media columns start from.
 IndexedSource open_manifest(const std::string& path, std::string root,
-                            const ManifestOptions& options, const std::string& cache, Crew& crew);
+                            const ManifestOptions& options,
+                            const std::shared_ptr<store::Store>& store, const std::string& cache,
+                            Crew& crew);
 
 }  // namespace feedline::dataset

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "dataset/columns.h"
 #include "dataset/csv_rows.h"
 #include "dataset/json_rows.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {

@@ -33,7 +33,7 @@ struct ManifestRoot {
   io::Version version;
   uint64_t digest = 0;
   bool is_json = false;
-  // For a file that cannot be read by position as UTF-8.
+  // For a file that is remote, or cannot be read by position as UTF-8.
   bool holds_rows = false;
   CsvDialect dialect;
   uint8_t unused_byte = 0;

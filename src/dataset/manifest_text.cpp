@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/content.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {

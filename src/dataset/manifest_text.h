@@ -24,8 +24,10 @@ class ManifestText {
   ManifestText(const io::Object& file, std::string encoding, Crew& crew);
 
   [[nodiscard]] const std::string& name() const { return file_->name(); }
-  // Whether offsets in the text are offsets in the file.
-  [[nodiscard]] bool is_as_stored() const { return !inflater_ && !converter_; }
+  // Whether a row is cheaply read again from the file, at its offset in the text.
+  [[nodiscard]] bool is_as_stored() const {
+    return !inflater_ && !converter_ && !file_->is_remote();
+  }
   // What has been read and not skipped. Valid until `more`.
   [[nodiscard]] std::string_view rest() const { return std::string_view(text_).substr(done_); }
   // Makes `rest` longer, unless the text has ended. A row that outgrows the limit is BadData.

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/columns.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {
@@ -20,8 +20,15 @@ struct ParquetPlace {
   uint64_t group_rows;
 };
 
+std::string folder_of(const std::string& file) {
+  const size_t query =
+      store::is_remote(file) && !store::is_s3(file) ? file.find('?') : std::string::npos;
+  return file.substr(0, file.rfind('/', query) + 1);
+}
+
 Cell parquet_item(const ParquetColumn& column, size_t item, std::optional<Reading> reading,
-                  const ParquetFile& file, const std::string& column_name) {
+                  const ParquetFile& file, const std::string& column_name,
+                  const store::Access& access) {
   const std::optional<Bytes> path = column.paths.at(item);
   const bool has_path = path && !path->empty();
   if (const std::optional<Bytes> value = column.values.at(item)) {
@@ -37,14 +44,14 @@ Cell parquet_item(const ParquetColumn& column, size_t item, std::optional<Readin
   }
   if (!has_path) return {};
   if (reading) {
-    return file_cell_from(file.path.substr(0, file.path.rfind('/') + 1), text_of(*path), *reading,
+    return file_cell_from(access, folder_of(file.path), text_of(*path), *reading,
                           "A relative path starts at the Parquet file's folder");
   }
   return {Cell::Type::kString, Buffer::copy_of(*path), {}, {}};
 }
 
 Cell parquet_cell(const ParquetPick& pick, ParquetGroup::Row row, const Column& wanted,
-                  const ParquetFile& file) {
+                  const ParquetFile& file, const store::Access& access) {
   Cell list{Cell::Type::kList, {}, {}, {}};
   for (const ParquetPick::Part& part : pick.parts) {
     const ParquetColumn& column = row.columns->at(part.column);
@@ -54,7 +61,7 @@ Cell parquet_cell(const ParquetPick& pick, ParquetGroup::Row row, const Column& 
     std::optional<Reading> reading;
     if (wanted.media) reading = reading_of(wanted, pick.all || column.lists);
     for (size_t item = range->begin; item < range->end; ++item) {
-      Cell cell = parquet_item(column, item, reading, file, part.name);
+      Cell cell = parquet_item(column, item, reading, file, part.name, access);
       if (cell.type == Cell::Type::kNull) continue;
       if (!pick.all && !column.lists) return cell;
       list.items.push_back(std::move(cell));
@@ -67,11 +74,13 @@ Cell parquet_cell(const ParquetPick& pick, ParquetGroup::Row row, const Column& 
 class ParquetSource final : public Source {
  public:
   ParquetSource(std::vector<ParquetFile> files, Locality locality, uint64_t cache_bytes,
-                StartParquetDecoding start)
+                StartParquetDecoding start, store::Home home, Distance distance)
       : files_(std::move(files)),
         locality_(locality),
         cache_bytes_(cache_bytes),
-        start_(std::move(start)) {
+        start_(std::move(start)),
+        home_(std::move(home)),
+        distance_(distance) {
     for (const ParquetFile& file : files_) {
       file_starts_.push_back(group_starts_.back());
       for (const uint64_t rows : file.group_rows) {
@@ -85,7 +94,7 @@ class ParquetSource final : public Source {
   [[nodiscard]] Locality locality() const override { return locality_; }
   [[nodiscard]] std::string describe(uint64_t sample) const override {
     const ParquetPlace place = find(sample);
-    return place.file->path + ", row " + std::to_string(place.file_row);
+    return store::shown(place.file->path) + ", row " + std::to_string(place.file_row);
   }
   [[nodiscard]] std::unique_ptr<Reader> select(const std::vector<Column>& columns,
                                                uint64_t places) const override;
@@ -105,6 +114,8 @@ class ParquetSource final : public Source {
   Locality locality_;
   uint64_t cache_bytes_;
   StartParquetDecoding start_;
+  store::Home home_;
+  Distance distance_;
   std::vector<uint64_t> file_starts_;
   std::vector<uint64_t> group_starts_{0};
 };
@@ -118,14 +129,14 @@ class ParquetReader final : public Reader {
             ParquetCache::make({places, source.cache_bytes_, source.locality_.place_bytes == 0})),
         reads_ahead_(places == 1) {
     try {
-      picks_ = source.start_(columns_, places, cache_);
+      picks_ = source.start_(columns_, places, cache_, access_);
     } catch (...) {
       cache_->close();
       throw;
     }
     decodes_ = std::ranges::any_of(picks_, [](const auto& pick) { return !pick.parts.empty(); });
   }
-  ~ParquetReader() override { cache_->close(); }
+  ~ParquetReader() override { ParquetReader::cancel(); }
 
   std::vector<Cell> read(uint64_t sample) override {
     const ParquetPlace place = source_->find(sample);
@@ -144,7 +155,8 @@ class ParquetReader final : public Reader {
     std::vector<Cell> cells;
     cells.reserve(columns_.size());
     for (size_t at = 0; at < columns_.size(); ++at) {
-      Cell& cell = cells.emplace_back(parquet_cell(picks_.at(at), row, columns_[at], *place.file));
+      Cell& cell =
+          cells.emplace_back(parquet_cell(picks_.at(at), row, columns_[at], *place.file, *access_));
       if (cell.type == Cell::Type::kNull && columns_[at].name == kKeyColumn) {
         cell =
             text_cell(Cell::Type::kString, place.file->name + ":" + std::to_string(place.file_row));
@@ -153,11 +165,19 @@ class ParquetReader final : public Reader {
     return cells;
   }
 
-  void cancel() override { cache_->close(); }
+  [[nodiscard]] Distance distance() const override {
+    return decodes_ ? source_->distance_ : Distance{};
+  }
+
+  void cancel() override {
+    cache_->close();
+    access_->cancel();
+  }
 
  private:
   std::shared_ptr<const ParquetSource> source_;
   std::vector<Column> columns_;
+  std::shared_ptr<store::Access> access_ = std::make_shared<store::Access>(source_->home_);
   std::shared_ptr<ParquetCache> cache_;
   std::vector<ParquetPick> picks_;
   bool reads_ahead_;
@@ -172,8 +192,10 @@ std::unique_ptr<Reader> ParquetSource::select(const std::vector<Column>& columns
 }  // namespace
 
 std::shared_ptr<Source> parquet_source(std::vector<ParquetFile> files, Locality locality,
-                                       uint64_t cache_bytes, StartParquetDecoding start) {
-  return std::make_shared<ParquetSource>(std::move(files), locality, cache_bytes, std::move(start));
+                                       uint64_t cache_bytes, StartParquetDecoding start,
+                                       store::Home home, Distance distance) {
+  return std::make_shared<ParquetSource>(std::move(files), locality, cache_bytes, std::move(start),
+                                         std::move(home), distance);
 }
 
 }  // namespace feedline::dataset

@@ -9,11 +9,12 @@
 
 #include "dataset/parquet_cache.h"
 #include "dataset/source.h"
+#include "store/access.h"
 
 namespace feedline::dataset {
 
 struct ParquetFile {
-  // Absolute.
+  // Absolute, or a URL.
   std::string path;
   // Unique in the data set, and the same in a copy of it.
   std::string name;
@@ -36,11 +37,13 @@ struct ParquetPick {
 // Starts threads that decode the columns for the cache until it closes, and gives a pick for each.
 // Throws BadData for a column that cannot be read. It may be destroyed on any thread.
 using StartParquetDecoding = std::function<std::vector<ParquetPick>(
-    const std::vector<Column>&, uint64_t places, const std::shared_ptr<ParquetCache>&)>;
+    const std::vector<Column>&, uint64_t places, const std::shared_ptr<ParquetCache>&,
+    const std::shared_ptr<store::Access>&)>;
 
 // With no `place_bytes` in the locality, groups stay cached. `cache_bytes` is the cache's least
 // room.
 std::shared_ptr<Source> parquet_source(std::vector<ParquetFile> files, Locality locality,
-                                       uint64_t cache_bytes, StartParquetDecoding start);
+                                       uint64_t cache_bytes, StartParquetDecoding start,
+                                       store::Home home, Distance distance);
 
 }  // namespace feedline::dataset

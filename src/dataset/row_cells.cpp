@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/json.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {
@@ -67,8 +67,10 @@ auto parsing_json(const Parse& parse) {
 
 RowCells::RowCells(const std::string& manifest, std::string root,
                    const std::vector<std::string>& names, bool is_json,
-                   const std::vector<Column>& columns)
-    : root_(std::move(root)), selectors_(columns.begin(), columns.end()) {
+                   const std::vector<Column>& columns, std::shared_ptr<const store::Access> access)
+    : root_(std::move(root)),
+      access_(std::move(access)),
+      selectors_(columns.begin(), columns.end()) {
   for (const Selector& selector : selectors_) {
     if (!is_json) {
       csv_places_.push_back(matching_places(selector, names, manifest));
@@ -145,7 +147,7 @@ Cell RowCells::media(Cell path, const Selector& selector, bool in_list) const {
                   (is_empty_cell(path) ? " is empty" : " holds " + in_quotes(text)) +
                   ", where a path is needed. Fill it in, or remove the row");
   }
-  return file_cell_from(root_, text, reading_of(selector.column(), in_list),
+  return file_cell_from(*access_, root_, text, reading_of(selector.column(), in_list),
                         "Paths start from `root`, which by default is the manifest's folder");
 }
 

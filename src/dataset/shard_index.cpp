@@ -10,18 +10,22 @@ namespace feedline::dataset {
 namespace {
 
 // A checkpoint takes up to 32 KiB, so a large data set gets them further apart.
-uint64_t checkpoint_span_for(const std::vector<std::string>& paths, Crew& crew) {
+uint64_t checkpoint_span_for(const std::vector<store::Stamped>& shards, Crew& crew) {
   constexpr uint64_t kWantedCheckpoints = 4096;
   std::atomic<uint64_t> stored_bytes = 0;
-  crew.run(paths.size(), [&](size_t number) {
-    stored_bytes += io::version_of(paths[number]).value_or(io::Version{}).size;
+  crew.run(shards.size(), [&](size_t number) {
+    const auto& [location, stamp] = shards[number];
+    stored_bytes += store::is_remote(location)
+                        ? stamp.size
+                        : io::version_of(location).value_or(io::Version{}).size;
   });
   return std::clamp(stored_bytes / kWantedCheckpoints, uint64_t{1} << 20, uint64_t{256} << 20);
 }
 
-[[noreturn]] void fail_without_samples(const std::vector<std::string>& paths, bool has_links) {
-  const std::string subject =
-      paths[0] + (paths.size() == 1 ? " holds" : " and the other shards hold") + " no sample. ";
+[[noreturn]] void fail_without_samples(const std::vector<store::Stamped>& shards, bool has_links) {
+  const std::string subject = store::shown(shards[0].location) +
+                              (shards.size() == 1 ? " holds" : " and the other shards hold") +
+                              " no sample. ";
   throw BadData(subject + (has_links ? "Symbolic links have no content: pack again with `tar -h`"
                                      : "A sample is a run of files such as 0001.jpg and 0001.txt"));
 }
@@ -43,18 +47,24 @@ std::optional<MemberName> sample_part(const TarMember& member) {
   return MemberName{name.substr(0, dot), name.substr(dot + 1)};
 }
 
-ShardsRoot index_shards(const std::vector<std::string>& paths, IndexBuild& build) {
+ShardsRoot index_shards(const std::vector<store::Stamped>& objects, const store::Access& access,
+                        IndexBuild& build) {
+  constexpr size_t kRemoteThreads = 16;
   ShardsRoot root;
-  root.checkpoint_span_bytes = checkpoint_span_for(paths, build.crew());
-  std::vector<ScannedShard> scanned(paths.size());
-  build.crew().run(paths.size(), [&](size_t number) {
-    const io::Version version = build.watch(paths[number]);
-    const auto file = io::open_object(paths[number]);
+  root.checkpoint_span_bytes = checkpoint_span_for(objects, build.crew());
+  std::vector<ScannedShard> scanned(objects.size());
+  const auto scan = [&](size_t number) {
+    const auto& [location, stamp] = objects[number];
+    const io::Version version =
+        store::is_remote(location) ? store::version_of(stamp) : build.watch(location);
+    const auto file = access.open(objects[number]);
     scanned[number] =
         scan_shard(*file, static_cast<uint32_t>(number), root.checkpoint_span_bytes, build);
     file->expect(version);
     scanned[number].shard.version = version;
-  });
+  };
+  build.crew().run(objects.size(), scan,
+                   store::is_remote(objects[0].location) ? kRemoteThreads : 0);
 
   std::vector<Shard> shards;
   std::vector<TablePart> parts;
@@ -77,7 +87,7 @@ ShardsRoot index_shards(const std::vector<std::string>& paths, IndexBuild& build
       }
     }
   }
-  if (extensions.empty()) fail_without_samples(paths, has_links);
+  if (extensions.empty()) fail_without_samples(objects, has_links);
 
   EntryWriter extension_entries(build.out());
   for (const auto& [name, bytes] : extensions)

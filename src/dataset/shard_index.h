@@ -8,6 +8,7 @@
 
 #include "dataset/index_cache.h"
 #include "dataset/tar.h"
+#include "store/access.h"
 
 namespace feedline::dataset {
 
@@ -57,6 +58,8 @@ struct ShardsRoot {
   uint64_t digest = 0;
 };
 
-ShardsRoot index_shards(const std::vector<std::string>& paths, IndexBuild& build);
+// The sizes of remote shards must be known.
+ShardsRoot index_shards(const std::vector<store::Stamped>& shards, const store::Access& access,
+                        IndexBuild& build);
 
 }  // namespace feedline::dataset

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "dataset/columns.h"
-#include "dataset/text.h"
 #include "io/inflater.h"
 
 namespace feedline::dataset {

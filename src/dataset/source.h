@@ -54,6 +54,38 @@ struct Cell {
   }
 };
 
+// The shards of a source whose shuffle deals them whole.
+struct Sharding : std::enable_shared_from_this<Sharding> {
+  // The first sample of each, and then the number of all.
+  std::vector<uint64_t> starts;
+  uint64_t sample_bytes = 1;
+  // Whether `starts` are only estimates. Samples are then numbered as below.
+  bool streamed = false;
+
+  [[nodiscard]] uint64_t shards() const { return starts.size() - 1; }
+};
+
+// A streamed sample's number is its lane, plus the number of lanes times its place in that lane.
+// With this bit, the rest is a shard times kSparesAShard, plus a place in that shard.
+inline constexpr uint64_t kSpareSample = uint64_t{1} << 63;
+inline constexpr uint64_t kSparesAShard = 16;
+using ShardOfTurn = std::function<uint32_t(uint64_t lane, uint64_t turn)>;
+
+// How far off a reader's data is.
+struct Distance {
+  // How many reads should be under way at once. 0 for data that is near, and not read ahead.
+  size_t concurrency = 0;
+  // On average, or 0 if that is unknown.
+  uint64_t sample_bytes = 0;
+  // So many neighbours come in one request.
+  uint64_t neighbours = 1;
+  // Whether it passes over samples on its way, and keeps only those that have been announced.
+  bool walks = false;
+};
+
+// Gives a sample's cells, or throws as Reader::read does.
+using Delivery = std::function<std::vector<Cell>()>;
+
 // Reads some columns of any sample. Thread-safe. It holds whatever changes, such as open files, so
 // that a forked child can abandon its parent's reader and make its own.
 class Reader {
@@ -68,6 +100,21 @@ class Reader {
   [[nodiscard]] virtual std::vector<Cell> read(uint64_t sample) = 0;
   // Makes reads that wait for another thread throw, now and from now on.
   virtual void cancel() {}
+
+  [[nodiscard]] virtual Distance distance() const { return {}; }
+  // The sample will be read, once for each call.
+  virtual void announce(uint64_t /*sample*/) {}
+  // A delivery for each of the samples from `first` on. If this throws, they have all failed.
+  [[nodiscard]] virtual std::vector<Delivery> read_neighbours(uint64_t first, uint64_t count) {
+    std::vector<Delivery> deliveries;
+    deliveries.reserve(count);
+    for (uint64_t sample = first; sample < first + count; ++sample) {
+      deliveries.emplace_back([this, sample] { return read(sample); });
+    }
+    return deliveries;
+  }
+  // For a streamed source, before any read: the shard that a lane takes at each of its turns.
+  virtual void deal(uint64_t /*lanes*/, const ShardOfTurn& /*shard_of*/) {}
 };
 
 // What a shuffle should know of the storage.
@@ -91,6 +138,8 @@ class Source : public std::enable_shared_from_this<Source> {
   // Never zero.
   [[nodiscard]] virtual uint64_t size() const = 0;
   [[nodiscard]] virtual Locality locality() const { return {}; }
+  // Null unless it is split by shard.
+  [[nodiscard]] virtual std::shared_ptr<const Sharding> sharding() const { return nullptr; }
   // How a user finds the sample, such as "train.csv, line 17". It reads no media, and never throws.
   [[nodiscard]] virtual std::string describe(uint64_t sample) const = 0;
   // Throws BadData for a column that no sample has, and lists those that there are. The reader

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/content.h"
-#include "dataset/text.h"
 
 namespace feedline::dataset {
 namespace {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/columns.h"
 #include "dataset/folder_listing.h"
-#include "dataset/text.h"
 #include "io/views.h"
 
 namespace feedline::dataset {
@@ -45,18 +45,42 @@ void refuse_several_series(const std::string& folder, const std::vector<const ch
   }
 }
 
-Cell frame_folder(std::string path) {
+Cell frame_folder(const store::Access& access, std::string path) {
   if (!path.ends_with('/')) path += '/';
   Crew crew;
-  const FolderListing listing(path, {""}, crew);
+  const FolderListing listing(access, path, {""}, crew);
   std::vector<const char*> names = listing.files();
   std::erase_if(names, [](const char* name) { return !has_image_extension(name); });
   std::ranges::stable_sort(names, naturally_before);
-  refuse_several_series(path, names);
-  Cell list{Cell::Type::kList, {}, path.substr(0, path.size() - 1), {}};
+  refuse_several_series(store::shown(path), names);
+  Cell list{Cell::Type::kList, {}, store::shown(path.substr(0, path.size() - 1)), {}};
   list.items.reserve(names.size());
-  for (const char* name : names) list.items.push_back(unread_file(path + name));
+  for (const char* name : names) {
+    list.items.push_back(unread_file(access, {store::joined(path, name), listing.stamp(name)}));
+  }
   return list;
+}
+
+// A store has no folders, so a name that is no object may stand for the frames below it.
+Cell remote_video(const store::Access& access, const store::Stamped& file) {
+  const std::string_view name = file.location;
+  const bool has_extension = name.find('.', name.rfind('/')) != std::string_view::npos;
+  try {
+    store::Fetched fetched = access.read_whole(file, kMostWholeRemoteVideoBytes);
+    if (fetched.too_large) return unread_file(access, {file.location, fetched.stamp});
+    // For a folder, a web server answers with its page, and some stores with nothing.
+    const std::string_view text = trimmed(text_of(fetched.bytes.bytes()));
+    if (has_extension || !(text.empty() || text.starts_with('<'))) {
+      return {Cell::Type::kBytes, std::move(fetched.bytes), store::shown(name), {}};
+    }
+  } catch (const store::Refused&) {
+    try {
+      if (Cell frames = frame_folder(access, file.location); !frames.items.empty()) return frames;
+    } catch (const store::Refused&) {  // NOLINT(bugprone-empty-catch): the first refusal says more.
+    }
+    throw;
+  }
+  return frame_folder(access, file.location);
 }
 
 }  // namespace
@@ -84,17 +108,30 @@ bool naturally_before(std::string_view left, std::string_view right) {
 }
 
 Cell unread_file(std::string path) {
-  Cell cell{Cell::Type::kUnread, {}, std::move(path), {}};
-  cell.open = [](const std::string& origin) { return io::open_object(origin); };
-  return cell;
+  const auto open = [](const std::string& origin) { return io::open_object(origin); };
+  return {Cell::Type::kUnread, {}, std::move(path), {}, open};
+}
+
+Cell unread_file(const store::Access& access, const store::Stamped& file) {
+  if (!store::is_remote(file.location)) return unread_file(io::local_path(file.location));
+  const auto open = [access = access.shared_from_this(), file](const std::string& origin) {
+    if (!has_image_extension(origin)) return access->open(file);
+    return io::in_memory(file_cell(*access, file, Reading::kWhole).bytes, origin);
+  };
+  return {Cell::Type::kUnread, {}, store::shown(file.location), {}, open};
+}
+
+Cell video_cell(const store::Access& access, const store::Stamped& file) {
+  if (store::is_remote(file.location)) return remote_video(access, file);
+  return video_cell(file.location, kMostWholeVideoBytes);
 }
 
 Cell video_cell(const std::string& location, uint64_t most_whole_bytes) {
   const std::string path = io::local_path(location);
   std::error_code unreachable;
-  if (std::filesystem::is_directory(path, unreachable)) return frame_folder(path);
-  const auto file = io::open_object(path);
-  return file->size() <= most_whole_bytes ? whole_cell(*file) : unread_file(path);
+  if (std::filesystem::is_directory(path, unreachable)) return frame_folder(store::Access(), path);
+  const auto opened = io::open_object(path);
+  return opened->size() <= most_whole_bytes ? whole_cell(*opened) : unread_file(path);
 }
 
 std::shared_ptr<const io::Object> content_of(const Cell& cell) {

@@ -1,44 +1,45 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "dataset/index_cache.h"
 #include "dataset/shard_index.h"
+#include "dataset/shard_set.h"
 
 namespace feedline::dataset {
 
-// The samples of some tar files, plain or gzipped.
-class WebDataset final : public Source {
+// The samples of some tar files, plain or gzipped, whose every header has been read into an index.
+class WebDataset final : public ShardSet {
  public:
-  WebDataset(std::vector<std::string> paths, const CachedIndex& cached);
+  WebDataset(ShardList list, std::shared_ptr<const Index> index, const ShardsRoot& root);
 
-  [[nodiscard]] uint64_t size() const override { return samples_.size(); }
   [[nodiscard]] Locality locality() const override;
   [[nodiscard]] std::string describe(uint64_t sample) const override;
-  [[nodiscard]] std::unique_ptr<Reader> select(const std::vector<Column>& columns,
-                                               uint64_t places) const override;
+  [[nodiscard]] uint64_t mean_sample_bytes() const override { return root_.bytes / size(); }
 
   [[nodiscard]] const Index& index() const { return *index_; }
   [[nodiscard]] const ShardsRoot& root() const { return root_; }
-  // Its tag is a valid number for `path` and `shard`.
+  // Its tag is a valid number for a shard.
   [[nodiscard]] Entry entry(uint64_t sample) const;
-  [[nodiscard]] const std::string& path(uint32_t number) const { return paths_[number]; }
   [[nodiscard]] const Shard& shard(uint32_t number) const { return shards_[number]; }
-  [[nodiscard]] uint64_t mean_sample_bytes() const { return root_.bytes / size(); }
-  [[nodiscard]] std::vector<std::string> columns() const;
+  [[nodiscard]] std::span<const ShardLink> links(uint32_t number) const {
+    return index_->array<ShardLink>(shards_[number].links);
+  }
 
  private:
-  std::vector<std::string> paths_;
+  [[nodiscard]] std::unique_ptr<Reader> read_with(std::vector<Selector> selectors,
+                                                  uint64_t places) const override;
+
   std::shared_ptr<const Index> index_;
   ShardsRoot root_;
   Entries samples_;
   std::span<const Shard> shards_;
 };
 
-// `paths` are absolute, and there is at least one.
-IndexedSource open_webdataset(const std::vector<std::string>& paths, const std::string& cache,
-                              Crew& crew);
+// Paths are absolute.
+IndexedSource open_webdataset(ShardList list, const std::string& cache, Crew& crew);
 
 }  // namespace feedline::dataset

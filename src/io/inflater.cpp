@@ -58,6 +58,10 @@ void Inflater::report(uint64_t span_bytes, std::function<void(const Checkpoint&)
   receiver_ = std::move(receiver);
 }
 
+uint64_t Inflater::stored_offset() const {
+  return stored_offset_ - stream_->avail_in;
+}
+
 size_t Inflater::read(const Object& file, std::span<uint8_t> into) {
   size_t done = 0;
   while (done < into.size() && !ended_) {

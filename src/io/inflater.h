@@ -40,6 +40,8 @@ class Inflater {
   void report(uint64_t span_bytes, std::function<void(const Checkpoint&)> receiver);
   // In the inflated data.
   [[nodiscard]] uint64_t offset() const { return offset_; }
+  // How much of the file that has taken.
+  [[nodiscard]] uint64_t stored_offset() const;
   // Returns the number of bytes made, which is less than asked only at the end.
   size_t read(const Object& file, std::span<uint8_t> into);
   // Stops early at the end. `between` is called often, and may throw.

@@ -55,19 +55,6 @@ class LocalObject final : public Object {
   File file_;
 };
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    uint8_t byte = 0;
-    const bool escape =
-        text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(&text[at + 1], &text[at + 2] + 1, byte, 16).ptr == &text[at + 2] + 1;
-    decoded += escape ? static_cast<char>(byte) : text[at];
-    if (escape) at += 2;
-  }
-  return decoded;
-}
-
 std::string path_of_url(const std::string& url) {
   if (url.starts_with("file://")) {
     return percent_decoded(
@@ -80,10 +67,24 @@ std::string path_of_url(const std::string& url) {
   } else if (url.find('@') != std::string::npos) {
     shown = url.substr(0, url.find(':')) + "://...";
   }
-  throw StorageError(shown + ": Not a local file, and Feedline reads no other kind");
+  throw StorageError(shown +
+                     ": Feedline reads only files, s3:// and http(s)://. Copy or mount the data");
 }
 
 }  // namespace
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    uint8_t byte = 0;
+    const bool escape =
+        text[at] == '%' && at + 2 < text.size() &&
+        std::from_chars(&text[at + 1], &text[at + 2] + 1, byte, 16).ptr == &text[at + 2] + 1;
+    decoded += escape ? static_cast<char>(byte) : text[at];
+    if (escape) at += 2;
+  }
+  return decoded;
+}
 
 bool is_url(const std::string& location) {
   const auto end = std::ranges::find_if_not(location, [](unsigned char each) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace feedline::io {
 
@@ -34,8 +35,11 @@ class Object {
   virtual void expect(const Version& version) const = 0;
   // Within a process, equal only for equal bytes. Empty if that cannot be told.
   [[nodiscard]] virtual std::string identity() const { return {}; }
+  // Whether each read at a new place costs a request.
+  [[nodiscard]] virtual bool is_remote() const { return false; }
 };
 
+std::string percent_decoded(std::string_view text);
 bool is_url(const std::string& location);
 // `location` is a path or a file:// URL. Any other URL is a StorageError that shows no secret.
 std::string local_path(const std::string& location);

@@ -16,30 +16,30 @@ size_t descriptor_limit() {
 
 }  // namespace
 
-OpenObjects::OpenObjects(size_t capacity)
-    : capacity_(capacity), process_capacity_(descriptor_limit() / 4) {}
+OpenObjects::OpenObjects(size_t capacity, Opener opener)
+    : opener_(std::move(opener)), capacity_(capacity), process_capacity_(descriptor_limit() / 4) {}
 
 OpenObjects::~OpenObjects() {
   kept_in_process -= recent_.size();
 }
 
-std::shared_ptr<const Object> OpenObjects::open(const std::string& location) {
+std::shared_ptr<const Object> OpenObjects::open(uint32_t number) {
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto found = by_location_.find(location); found != by_location_.end()) {
+    if (const auto found = by_number_.find(number); found != by_number_.end()) {
       recent_.splice(recent_.begin(), recent_, found->second);
       return found->second->second;
     }
   }
   // Opening and closing can be slow, so both happen outside the lock.
-  std::shared_ptr<const Object> object = open_object(location);
+  std::shared_ptr<const Object> object = opener_(number);
   Recent closing;
   const std::scoped_lock lock(mutex_);
-  if (by_location_.contains(location)) return object;
-  recent_.emplace_front(location, object);
-  by_location_.emplace(recent_.front().first, recent_.begin());
+  if (by_number_.contains(number)) return object;
+  recent_.emplace_front(number, object);
+  by_number_.emplace(recent_.front().first, recent_.begin());
   if (++kept_in_process > process_capacity_ || recent_.size() > capacity_) {
-    by_location_.erase(recent_.back().first);
+    by_number_.erase(recent_.back().first);
     closing.splice(closing.begin(), recent_, std::prev(recent_.end()));
     --kept_in_process;
   }

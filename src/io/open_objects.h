@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <unordered_map>
 
 #include "io/object.h"
@@ -14,22 +14,25 @@ namespace feedline::io {
 // a quarter of its limit on descriptors at the most. Thread-safe.
 class OpenObjects {
  public:
-  explicit OpenObjects(size_t capacity);
+  using Opener = std::function<std::shared_ptr<const Object>(uint32_t number)>;
+
+  OpenObjects(size_t capacity, Opener opener);
   OpenObjects(const OpenObjects&) = delete;
   OpenObjects& operator=(const OpenObjects&) = delete;
   ~OpenObjects();
 
-  std::shared_ptr<const Object> open(const std::string& location);
+  std::shared_ptr<const Object> open(uint32_t number);
 
  private:
-  using Recent = std::list<std::pair<std::string, std::shared_ptr<const Object>>>;
+  using Recent = std::list<std::pair<uint32_t, std::shared_ptr<const Object>>>;
 
+  Opener opener_;
   size_t capacity_;
   size_t process_capacity_;
   std::mutex mutex_;
   // The latest comes first.
   Recent recent_;
-  std::unordered_map<std::string_view, Recent::iterator> by_location_;
+  std::unordered_map<uint32_t, Recent::iterator> by_number_;
 };
 
 }  // namespace feedline::io

@@ -5,15 +5,13 @@
 #include <utility>
 
 #include "base/error.h"
-#include "dataset/text.h"
+#include "base/text.h"
 #include "loader/field.h"
 
 namespace feedline::loader {
 namespace {
 
 using dataset::Cell;
-using dataset::kByteOrderMark;
-using dataset::text_of;
 using Type = Value::Type;
 
 Value holding(Type type, Buffer bytes) {
@@ -38,7 +36,7 @@ Value real_number(double number) {
 }
 
 Value checked_text(Buffer bytes) {
-  if (!dataset::is_utf8(text_of(bytes.bytes()))) {
+  if (!is_utf8(text_of(bytes.bytes()))) {
     throw BadData(
         "its text is not UTF-8. Save it as UTF-8, or take the bytes with fl.Value and decode them "
         "in its transform");
@@ -49,7 +47,7 @@ Value checked_text(Buffer bytes) {
 Value number_or_text(Buffer bytes) {
   std::string_view text = text_of(bytes.bytes());
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  text = dataset::trimmed(text);
+  text = trimmed(text);
   if (text.empty()) return {};
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
 
@@ -85,8 +83,7 @@ Value from_json(Buffer bytes, bool& needs_python) {
     case Json::DOUBLE:
       return real_number(root.get_double().value_unsafe());
     case Json::STRING:
-      return holding(Type::kText,
-                     Buffer::copy_of(dataset::bytes_of(root.get_string().value_unsafe())));
+      return holding(Type::kText, Buffer::copy_of(bytes_of(root.get_string().value_unsafe())));
     default:
       return holding(Type::kJson, std::move(bytes));
   }

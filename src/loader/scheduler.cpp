@@ -33,7 +33,15 @@ void abandon(Owner kept) {
 struct Scheduler::Shared {
   Shared(std::shared_ptr<const Stages> given, order::Cursor from, const Limits& limits,
          size_t making_threads)
-      : stages(std::move(given)), board(*stages, from, limits), low_stock(4 * making_threads) {}
+      : stages(std::move(given)),
+        ahead(stages->read_ahead(from)),
+        board(*stages, from, limits),
+        low_stock(4 * making_threads) {}
+
+  void fetch_samples() {
+    ::pthread_setname_np(::pthread_self(), "feedline-fetch");
+    ahead.work();
+  }
 
   void read_samples() {
     ::pthread_setname_np(::pthread_self(), "feedline-read");
@@ -43,7 +51,7 @@ struct Scheduler::Shared {
       if (board.can_read()) to_read.notify_one();
       if (profile) Profile::begin(task);
       lock.unlock();
-      std::optional<Failure> failure = stages->read(task.batch->slots[task.slot]);
+      std::optional<Failure> failure = stages->read(task.batch->slots[task.slot], ahead);
       if (profile) profile->end(task, record::Job::kRead, failure.has_value());
       lock.lock();
       failure ? board.failed(task, std::move(*failure)) : board.read(task);
@@ -91,12 +99,14 @@ struct Scheduler::Shared {
 
   void close() {
     closed = true;
+    ahead.close();
     if (profile) profile->stop();
     for (auto* signal : {&to_read, &to_make, &to_python, &to_deliver}) signal->notify_all();
   }
 
   const std::shared_ptr<const Stages> stages;
   std::shared_ptr<Profile> profile;  // Set before any thread starts.
+  ReadAhead ahead;
   std::mutex mutex;
   Board board;
   const size_t low_stock;
@@ -115,6 +125,7 @@ Scheduler::Scheduler(std::shared_ptr<const Stages> stages, order::Cursor from, c
   shared_->profile = std::move(profile);
   const SignalsBlocked blocked;
   try {
+    for (size_t i = 0; i < shared_->ahead.threads(); ++i) start(&Shared::fetch_samples);
     for (size_t i = 0; i < threads.reading; ++i) start(&Shared::read_samples);
     for (size_t i = 0; i < threads.making; ++i) start(&Shared::make_samples);
   } catch (const std::system_error& error) {

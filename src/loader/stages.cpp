@@ -59,6 +59,9 @@ Stages::Stages(std::shared_ptr<const order::Schedule> schedule,
     }
     readers_.push_back(
         sources[part]->select(columns, schedule_->places(part, sources[part]->locality())));
+    if (const order::Part& own = parts[part]; own.lanes && own.sharding && own.sharding->streamed) {
+      readers_.back()->deal(own.lanes->count, schedule_->order().stream(part));
+    }
   }
 }
 
@@ -88,7 +91,7 @@ std::shared_ptr<Batch> Stages::open(const order::Share& share) const {
   return batch;
 }
 
-std::optional<Failure> Stages::read(Slot& slot) const {
+std::optional<Failure> Stages::read(Slot& slot, ReadAhead& ahead) const {
   return failure_of(slot.sample, [&] {
     const order::Batching& batching = schedule_->batching();
     if (batching.unmeasured(slot.sample)) {
@@ -101,7 +104,9 @@ std::optional<Failure> Stages::read(Slot& slot) const {
                     " tokens, which is past the budget of " + std::to_string(batching.budget) +
                     ". Truncate it in its transform, or raise the budget");
     }
-    slot.cells = readers_[slot.sample.part]->read(slot.sample.index);
+    const bool foreseen = slot.failures.empty() && ahead.serves(slot.sample);
+    slot.cells =
+        foreseen ? ahead.take(slot.entry) : readers_[slot.sample.part]->read(slot.sample.index);
   });
 }
 

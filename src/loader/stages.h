@@ -9,6 +9,7 @@
 
 #include "loader/batch.h"
 #include "loader/block_pool.h"
+#include "loader/read_ahead.h"
 
 namespace feedline::loader {
 
@@ -39,8 +40,12 @@ class Stages {
   [[nodiscard]] std::shared_ptr<Block> block_at(uintptr_t address) const;
 
   [[nodiscard]] std::shared_ptr<Batch> open(const order::Share& share) const;
+  // The stages must outlive it.
+  [[nodiscard]] ReadAhead read_ahead(order::Cursor from) const {
+    return {*schedule_, readers_, from};
+  }
   // Fills the slot's cells.
-  [[nodiscard]] std::optional<Failure> read(Slot& slot) const;
+  [[nodiscard]] std::optional<Failure> read(Slot& slot, ReadAhead& ahead) const;
   // Turns its cells into values, as far as that needs no Python.
   [[nodiscard]] std::optional<Failure> make(Batch& batch, size_t slot) const;
   void cancel() const;

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "dataset/text.h"
+#include "base/text.h"
 #include "recipe/clip.h"
 
 namespace feedline::loader {
@@ -23,23 +23,23 @@ std::optional<double> parse_seconds(std::string_view text) {
   int colons = 0;
   for (size_t colon = 0; (colon = text.find(':')) != std::string_view::npos; ++colons) {
     uint32_t count = 0;
-    if (!dataset::parse_all(text.substr(0, colon), count) || (colons > 0 && count >= 60)) return {};
+    if (!parse_all(text.substr(0, colon), count) || (colons > 0 && count >= 60)) return {};
     whole_s = (whole_s + count) * 60;
     text.remove_prefix(colon + 1);
   }
   double rest_s = 0;
-  if (colons > 2 || !dataset::parse_all(text, rest_s)) return {};
+  if (colons > 2 || !parse_all(text, rest_s)) return {};
   if (colons == 0 || (rest_s >= 0 && rest_s < 60)) return whole_s + rest_s;
   return {};
 }
 
 // None for an empty cell.
 std::optional<double> seconds_in(const dataset::Cell& cell, const std::string& bound) {
-  const std::string_view text = dataset::trimmed(dataset::text_of(cell.bytes.bytes()));
+  const std::string_view text = trimmed(text_of(cell.bytes.bytes()));
   const bool is_list = cell.type == dataset::Cell::Type::kList;
   if (!is_list && (text.empty() || text == "null")) return std::nullopt;
   if (const std::optional<double> time_s = parse_seconds(text)) return time_s;
-  throw BadData("the video's " + bound + " is " + (is_list ? "a list" : dataset::in_quotes(text)) +
+  throw BadData("the video's " + bound + " is " + (is_list ? "a list" : in_quotes(text)) +
                 ", which is no time. Write it like 75.5 or 0:01:15.5, or leave it empty");
 }
 

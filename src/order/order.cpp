@@ -16,6 +16,10 @@ constexpr uint64_t kMostColumns = uint64_t{1} << 31;
 
 bool is_sound(const Part& part) {
   if (part.samples == 0 || part.samples > kMostSamples || part.share > kMostSamples) return false;
+  if (const auto& sharding = part.sharding) {
+    if (sharding->starts.back() != part.samples || (sharding->streamed && !part.lanes))
+      return false;
+  }
   const Lanes lanes = part.lanes.value_or(Lanes{});
   return lanes.run > 0 && lanes.count > 0 && lanes.count <= lanes.columns &&
          lanes.columns <= kMostColumns;
@@ -27,6 +31,9 @@ Order::Order(std::vector<Part> parts, uint64_t seed) : parts_(std::move(parts)),
   for (const Part& part : parts_) {
     if (!is_sound(part)) throw std::invalid_argument("a source's size or lanes are out of range");
     epoch_size_ += part.share;
+    const bool counted = part.lanes && part.sharding && !part.sharding->streamed;
+    shard_shuffles_.push_back(counted ? std::make_shared<ShardShuffle>(part.sharding, *part.lanes)
+                                      : nullptr);
   }
   if (epoch_size_ == 0) throw std::invalid_argument("an epoch has no samples");
 }
@@ -43,12 +50,29 @@ SampleId Order::at(uint64_t epoch, uint64_t position) const {
     position -= taken;
   }
   const Part& part = parts_[number];
+  if (part.lanes && part.sharding && part.sharding->streamed) {
+    // Alone, it gives whole rows to each epoch, so that its lanes stay with their ranks.
+    const bool in_rows = parts_.size() == 1 && part.share >= part.lanes->columns;
+    const uint64_t given = part.share - (in_rows ? part.share % part.lanes->columns : 0);
+    return {number,
+            streamed_sample((epoch * given) + position, *part.lanes, shuffle_key(number, 0))};
+  }
   const __uint128_t drawn = (__uint128_t{epoch} * part.share) + position;
   const auto index = static_cast<uint64_t>(drawn % part.samples);
   if (!part.lanes) return {number, index};
   const auto pass = static_cast<uint64_t>(drawn / part.samples);
-  const uint64_t key = derive(derive(derive(seed_, kShuffleStream), number), pass);
+  const uint64_t key = shuffle_key(number, pass);
+  if (const auto& by_shard = shard_shuffles_[number]) return {number, by_shard->at(index, key)};
   return {number, shuffled(index, part.samples, *part.lanes, key)};
+}
+
+uint64_t Order::shuffle_key(uint32_t part, uint64_t pass) const {
+  return derive(derive(derive(seed_, kShuffleStream), part), pass);
+}
+
+dataset::ShardOfTurn Order::stream(uint32_t part) const {
+  const Part& own = parts_[part];
+  return streamed_shards(own.sharding->shards(), own.lanes.value_or(Lanes{}), shuffle_key(part, 0));
 }
 
 uint64_t Order::key(uint64_t epoch, uint64_t position) const {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "order/by_shard.h"
 #include "order/shuffle.h"
 
 namespace feedline::order {
@@ -22,6 +24,8 @@ struct Part {
   // so no sample comes twice before all have come once.
   uint64_t share = 0;
   std::optional<Lanes> lanes;  // None keeps the stored order.
+  // With this, the lanes take whole shards.
+  std::shared_ptr<const dataset::Sharding> sharding = nullptr;
 };
 
 // Which sample comes where, and what it draws: pure functions of the seed, epoch and position.
@@ -38,9 +42,15 @@ class Order {
   [[nodiscard]] uint64_t key(uint64_t epoch, uint64_t position) const;
   // For a draw that belongs to the epoch as a whole.
   [[nodiscard]] uint64_t epoch_key(uint64_t epoch) const;
+  // Requires a part that is streamed.
+  [[nodiscard]] dataset::ShardOfTurn stream(uint32_t part) const;
 
  private:
+  [[nodiscard]] uint64_t shuffle_key(uint32_t part, uint64_t pass) const;
+
   std::vector<Part> parts_;
+  // For each part. Null unless it shuffles counted shards.
+  std::vector<std::shared_ptr<const ShardShuffle>> shard_shuffles_;
   uint64_t seed_;
   uint64_t epoch_size_ = 0;
 };

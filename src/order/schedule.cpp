@@ -81,6 +81,10 @@ std::optional<SampleId> Schedule::search(uint32_t first_part, uint64_t key,
 SampleId Schedule::substitute(const Entry& entry, uint32_t attempt) const {
   constexpr uint32_t kAttemptsWithinGroup = 16;
   const SampleId failed = entry.sample;
+  if (const auto& sharding = order_.parts()[failed.part].sharding;
+      sharding && batching_->kind == kPlain) {
+    return {failed.part, spare_sample(*sharding, derive(entry.key, attempt))};
+  }
   const auto in_place_of = [&](SampleId model) {
     return search(failed.part, derive(entry.key, attempt), [&](SampleId other) {
       return other != failed && batching_->can_replace(model, other);

@@ -18,18 +18,24 @@ constexpr uint64_t kWantedLanes = 1024;
 constexpr uint64_t kLaneBytes = uint64_t{256} << 20;
 constexpr uint64_t kLaneBytesPerSlot = uint64_t{1} << 20;
 
-// Where a position lies when the lanes are laid end to end.
-uint64_t along_lanes(uint64_t position, uint64_t samples, const Lanes& lanes) {
-  const uint64_t column = position % lanes.columns;
-  const uint64_t lane = column * lanes.count / lanes.columns;
-  const uint64_t first = divide_up(lane * lanes.columns, lanes.count);
-  const uint64_t width = divide_up((lane + 1) * lanes.columns, lanes.count) - first;
-  const uint64_t before =
-      (first * (samples / lanes.columns)) + std::min(first, samples % lanes.columns);
-  return before + (position / lanes.columns * width) + (column - first);
+uint64_t first_column(uint64_t lane, const Lanes& lanes) {
+  return divide_up(lane * lanes.columns, lanes.count);
 }
 
 }  // namespace
+
+LanePlace lane_place(uint64_t position, const Lanes& lanes) {
+  const uint64_t column = position % lanes.columns;
+  const uint64_t lane = column * lanes.count / lanes.columns;
+  const uint64_t first = first_column(lane, lanes);
+  const uint64_t width = first_column(lane + 1, lanes) - first;
+  return {lane, (position / lanes.columns * width) + (column - first)};
+}
+
+uint64_t samples_before(uint64_t lane, uint64_t samples, const Lanes& lanes) {
+  const uint64_t first = first_column(lane, lanes);
+  return (first * (samples / lanes.columns)) + std::min(first, samples % lanes.columns);
+}
 
 uint64_t affordable_lanes(const dataset::Locality& locality) {
   return std::clamp<uint64_t>(kLaneBytes / std::max<uint64_t>(locality.place_bytes, 1), 1,
@@ -54,7 +60,8 @@ Lanes choose_lanes(uint64_t samples, const dataset::Locality& locality,
 
 uint64_t shuffled(uint64_t position, uint64_t samples, const Lanes& lanes, uint64_t key) {
   if (lanes.run == 1) return Permutation(samples, key)(position);
-  uint64_t sample = along_lanes(position, samples, lanes);
+  const auto [lane, place] = lane_place(position, lanes);
+  uint64_t sample = samples_before(lane, samples, lanes) + place;
   const uint64_t whole_runs = samples / lanes.run;
   if (sample / lanes.run < whole_runs) {
     sample = (Permutation(whole_runs, key)(sample / lanes.run) * lanes.run) + (sample % lanes.run);

@@ -16,6 +16,16 @@ struct Lanes {
   uint64_t count = 1;  // From 1 to `columns`.
 };
 
+struct LanePlace {
+  uint64_t lane = 0;
+  // How many earlier positions belong to that lane.
+  uint64_t place = 0;
+};
+
+LanePlace lane_place(uint64_t position, const Lanes& lanes);
+// How many of the first `samples` positions belong to the lanes before that one.
+uint64_t samples_before(uint64_t lane, uint64_t samples, const Lanes& lanes);
+
 // How many a rank can always hold the memory of.
 uint64_t affordable_lanes(const dataset::Locality& locality);
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/columns.h"
-#include "dataset/text.h"
 
 namespace feedline::pack {
 namespace {
@@ -15,7 +15,7 @@ using dataset::Cell;
 constexpr const char* kSourceKey = "source_key";
 
 std::string_view text_in(const Cell& cell) {
-  return dataset::text_of(cell.bytes.bytes());
+  return text_of(cell.bytes.bytes());
 }
 
 void append_json_string(std::string& json, std::string_view text) {
@@ -64,7 +64,7 @@ void add_caption_and_label(const scan::Sample& sample, const Naming& naming,
   if (const Cell* const label = naming.label ? sample.value(*naming.label) : nullptr) {
     // The webdataset library takes nothing but a whole number in this member.
     int64_t number = 0;
-    if (dataset::parse_all(dataset::trimmed(text_in(*label)), number))
+    if (parse_all(trimmed(text_in(*label)), number))
       members.push_back(text_member("cls", std::to_string(number)));
   }
 }
@@ -87,8 +87,7 @@ void add_row(scan::Sample& sample, const Naming& naming, std::vector<Member>& me
 std::string extension_for(const scan::Medium& medium) {
   std::string extension = medium.extension;
   if (extension.empty() && medium.header) {
-    extension =
-        medium.header->format == "JPEG" ? "jpg" : dataset::lower_case(medium.header->format);
+    extension = medium.header->format == "JPEG" ? "jpg" : lower_case(medium.header->format);
   }
   return medium.stem.empty() ? extension : medium.stem + "." + extension;
 }
@@ -99,7 +98,7 @@ void refuse_twins(const std::vector<Member>& members) {
   for (const Member& member : members) names.push_back(member.extension);
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
-    throw BadData("The sample would have two members " + dataset::in_quotes(*twice) +
+    throw BadData("The sample would have two members " + in_quotes(*twice) +
                   ". Rename one, or leave it out with --drop");
   }
 }

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/digest.h"
-#include "dataset/text.h"
+#include "base/text.h"
 #include "dataset/video_cells.h"
 #include "io/file.h"
 #include "pack/output.h"
@@ -76,7 +76,7 @@ void Spool::add(uint64_t lane, uint64_t sample, const std::vector<Member>& membe
   try {
     for (const Member& member : members) {
       const auto content = dataset::content_of(member.cell);
-      output.put(dataset::bytes_of(tar_header(key + "." + member.extension, content->size())));
+      output.put(bytes_of(tar_header(key + "." + member.extension, content->size())));
       output.put(*content);
       output.put_zeros(padding_bytes(content->size()));
     }

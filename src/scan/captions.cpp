@@ -1,7 +1,7 @@
 #include "scan/captions.h"
 
+#include "base/text.h"
 #include "dataset/json.h"
-#include "dataset/text.h"
 
 namespace feedline::scan {
 namespace {
@@ -16,7 +16,7 @@ bool is_white_space(char32_t code) {
 }  // namespace
 
 TextLength length_of(std::string_view utf8) {
-  const Bytes bytes = dataset::bytes_of(utf8);
+  const Bytes bytes = bytes_of(utf8);
   TextLength length;
   bool in_word = false;
   for (size_t at = 0; at < bytes.size(); ++length.characters) {
@@ -34,7 +34,7 @@ TextLength length_of(std::string_view utf8) {
 
 std::vector<TextLength> caption_lengths(const dataset::Cell* cell) {
   std::vector<TextLength> lengths;
-  const std::string_view text = cell != nullptr ? dataset::text_of(cell->bytes.bytes()) : "";
+  const std::string_view text = cell != nullptr ? text_of(cell->bytes.bytes()) : "";
   if (cell != nullptr && cell->type == dataset::Cell::Type::kJson && text.starts_with('[')) {
     for (const std::string_view item : dataset::json_items(text)) {
       if (item.starts_with('"')) lengths.push_back(length_of(dataset::json_string(item)));

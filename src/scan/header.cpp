@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "dataset/text.h"
+#include "base/text.h"
 #include "image/jpeg/source.h"
 #include "image/open.h"
 #include "image/png.h"
@@ -19,8 +19,6 @@ namespace feedline::scan {
 namespace {
 
 using namespace std::string_view_literals;
-using dataset::bytes_of;
-using dataset::text_of;
 
 // A page holds most headers. Previews and colour profiles make the others longer.
 constexpr size_t kFirstHeadBytes = 4096;

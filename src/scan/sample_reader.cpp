@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dataset/columns.h"
 #include "dataset/json.h"
-#include "dataset/text.h"
 #include "dataset/video_cells.h"
 
 namespace feedline::scan {
@@ -19,7 +19,7 @@ using dataset::Cell;
 constexpr uint64_t kMostKeptBytes = uint64_t{64} << 20;
 
 std::string_view cell_text(const Cell& cell) {
-  return dataset::text_of(cell.bytes.bytes());
+  return text_of(cell.bytes.bytes());
 }
 
 void note_faults(Sample& sample, const auto& read) {
@@ -47,7 +47,7 @@ void flatten(Cell cell, std::vector<Cell>& files) {
 // `origin` is the shard's path, a colon and the member's name, which is the key, a dot and this.
 std::string column_of_member(const std::string& origin, const std::string& key) {
   const std::string start = ":" + key + ".";
-  return dataset::lower_case(origin.substr(origin.rfind(start) + start.size()));
+  return lower_case(origin.substr(origin.rfind(start) + start.size()));
 }
 
 // Zeros in front keep a list in order for readers that sort names as text.
@@ -119,12 +119,12 @@ void SampleReader::read_values(Sample& sample) const {
 bool SampleReader::lacks(const Sample& sample, const std::string& column) const {
   const Cell* const path = sample.value(column);
   if (path == nullptr) return std::ranges::count(layout_.values, column) > 0;
-  return path->type != Cell::Type::kList && dataset::trimmed(cell_text(*path)).empty();
+  return path->type != Cell::Type::kList && trimmed(cell_text(*path)).empty();
 }
 
 std::string SampleReader::extension_of(const std::string& origin) const {
   const std::string name = io::is_url(origin) ? origin.substr(0, origin.find('?')) : origin;
-  const std::string extension = dataset::lower_case(name.substr(name.rfind('.') + 1));
+  const std::string extension = lower_case(name.substr(name.rfind('.') + 1));
   return std::ranges::count(layout_.extensions, extension) > 0 ? extension : "";
 }
 
@@ -166,7 +166,7 @@ std::vector<std::string> SampleReader::paths_of(const Sample& sample) const {
     }
   }
   for (std::string& path : paths) {
-    if (const std::string url(dataset::trimmed(path)); io::is_url(url)) {
+    if (const std::string url(trimmed(path)); io::is_url(url)) {
       path = url;
     } else if (!path.starts_with('/')) {
       path.insert(0, *layout_.root);

@@ -5,8 +5,8 @@
 #include <bit>
 #include <string_view>
 
+#include "base/text.h"
 #include "dataset/content.h"
-#include "dataset/text.h"
 #include "io/window.h"
 
 namespace feedline::video {
@@ -26,7 +26,7 @@ class Outline {
   [[nodiscard]] uint64_t size() const { return size_; }
 
   std::string_view text(uint64_t at, size_t count) {
-    return at < size_ ? dataset::text_of(window_.view(at, count)) : std::string_view();
+    return at < size_ ? text_of(window_.view(at, count)) : std::string_view();
   }
   uint64_t big_endian(uint64_t at, size_t count) {
     uint64_t value = 0;
@@ -181,7 +181,7 @@ bool check_transport_stream(Outline& file) {
   if (head.starts_with("#EXTM3U") || head.starts_with("ffconcat")) {
     throw BadData("it is a playlist, and no file may name others. Join its parts with ffmpeg");
   }
-  if (dataset::trimmed(head).starts_with('<') || head.starts_with("version ")) {
+  if (trimmed(head).starts_with('<') || head.starts_with("version ")) {
     if (const auto verdict = dataset::recognise_content(head)) throw BadData(*verdict);
   }
   throw BadData(

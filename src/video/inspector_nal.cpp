@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "dataset/text.h"
+#include "base/text.h"
 #include "video/bits.h"
 #include "video/inspector.h"
 
@@ -97,7 +97,7 @@ class H264Inspector final : public Inspector {
       } else if (type == kSei) {
         recovers = recovers || recovers_at_once(unit.body);
         // FFmpeg makes up for the faults of the release of x264 that this names.
-        const std::string_view start = dataset::text_of(unit.body).substr(0, 64);
+        const std::string_view start = text_of(unit.body).substr(0, 64);
         if (start.find("x264 - core") != std::string_view::npos) keep(unit, traits);
       } else if (type == kSps || type == kPps) {
         traits.parameters = true;

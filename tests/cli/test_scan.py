@@ -222,7 +222,7 @@ def test_rows_of_several_kinds(scan, data, tmp_path):
         {"video": "videos/long.mp4", "image": None},
         {"text": "alone"},
         {"image": "images/St. Ives.jpg"},
-        {"video": "https://user:s3cr3t@example.invalid/a.mp4?token=s3cr3t"},
+        {"video": "ftp://user:s3cr3t@example.invalid/a.mp4?token=s3cr3t"},
     ]
     (tmp_path / "rows.jsonl").write_text("\n".join([*map(json.dumps, rows), "{oops"]))
     result = scan(tmp_path / "rows.jsonl", "--root", data)
@@ -232,7 +232,7 @@ def test_rows_of_several_kinds(scan, data, tmp_path):
     missing, address, malformed = result["broken"]
     assert missing["name"].endswith("rows.jsonl, line 4")
     assert "St. Ives.jpg: No such file" in missing["cause"]
-    assert "Not a local file" in address["cause"]
+    assert "reads only files" in address["cause"]
     assert malformed["remedy"] == "Mend or remove it"
     assert "s3cr3t" not in json.dumps(result)
 
@@ -427,7 +427,7 @@ def test_shard_balance_is_of_all_shards_even_in_a_sample(scan, data, tmp_path, c
     [
         (["absent"], "No such file"),
         (["."], "name a manifest"),
-        (["s3://key:s3cr3t@bucket/a.tar"], "only local files"),
+        (["gs://key:s3cr3t@bucket/a.tar"], "reads only files"),
         (["names.csv"], "with --media: there are 'id', 'label'"),
         (["train.txt"], "--delimiter space --columns file,label"),
         (["names.csv", "--media", "file"], "has no column"),

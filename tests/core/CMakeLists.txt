@@ -16,7 +16,7 @@ endforeach()
 
 # The thread sanitizer cannot share a program with the address sanitizer.
 if(FEEDLINE_SANITIZE)
-  add_executable(race_tests scheduler_test.cpp ${PROJECT_SOURCE_DIR}/src/dataset/text.cpp)
+  add_executable(race_tests scheduler_test.cpp)
   foreach(folder base loader order record)
     file(GLOB folder_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
     list(FILTER folder_sources EXCLUDE REGEX "/loader/(video_[a-z]*|region_field|deferred).cpp$")

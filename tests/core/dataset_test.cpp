@@ -120,7 +120,9 @@ TEST(Shards, ThreadsReadTheSameSamplesFromPlainAndGzippedShards) {
   std::ofstream(paths[0]) << tar;
   std::ofstream(paths[1]) << gzipped(tar);
   Crew crew;
-  const auto reader = open_webdataset(paths, folder.path(), crew).source->select({{"txt"}}, 2);
+  ShardList list{{}, std::make_shared<store::Store>()};
+  for (const std::string& path : paths) list.objects.push_back({path, {}});
+  const auto reader = open_webdataset(list, folder.path(), crew).source->select({{"txt"}}, 2);
   crew.run(size_t{2} * kSamples, [&](size_t turn) {
     const unsigned key = turn / 2;
     const auto cells = reader->read(key + (turn % 2 * kSamples));

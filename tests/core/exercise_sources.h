@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/text.h"
 #include "dataset/manifest_index.h"
 #include "dataset/row_cells.h"
 #include "dataset/shard_scan.h"
-#include "dataset/text.h"
 #include "io/gzip_cursors.h"
 #include "scratch_folder.h"
 
@@ -48,7 +48,7 @@ inline void mend_checksums(std::string& tar) {
     if (tar[at + 155] != ' ') continue;
     tar.replace(at + 148, 8, 8, ' ');
     unsigned sum = 0;
-    for (const uint8_t byte : dataset::bytes_of(tar).subspan(at, 512)) sum += byte;
+    for (const uint8_t byte : bytes_of(tar).subspan(at, 512)) sum += byte;
     std::snprintf(&tar[at + 148], 7, "%06o", sum);
   }
 }
@@ -107,7 +107,7 @@ inline uint64_t exercise_manifest(const std::string& content) {
   const auto index = scratch.commit();
   const Entries rows(*index, root.rows);
   const RowCells cells(file.name(), "/", Entries(*index, root.columns).texts(), root.is_json,
-                       {{"*"}});
+                       {{"*"}}, std::make_shared<store::Access>());
   uint64_t read = 0;
   for (uint64_t number = 0; number < rows.size(); ++number) {
     const Entry entry = rows[number];

@@ -25,6 +25,7 @@ http {{
     ' "$status", $body_bytes_sent]';
   access_log access.log exchange;
   sendfile on;
+  autoindex on;
   keepalive_requests 1000000;
   server {{
     listen {host}:{port};

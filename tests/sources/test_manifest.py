@@ -238,7 +238,7 @@ def test_media_columns_read_the_files_that_they_name(tmp_path, monkeypatch):
     write(tmp_path / "other/b.jpg", "other")
     good = ["b.jpg", str(one), one.as_uri(), ["b.jpg", "a b.jpg"], []]
     bad = {"is empty": " ", "empty, where": None, "holds '3'": 3, "No such file.*`root`": "c.jpg"}
-    bad |= {"null byte": "b.jpg\0", "^s3://b/k: Not a local": "s3://b/k?signature=SECRET"}
+    bad |= {"null byte": "b.jpg\0", "^gs://b/k: Feedline reads only": "gs://b/k?signature=SECRET"}
     path = write(tmp_path / "data/a.json", json.dumps([{"f": f} for f in [*good, *bad.values()]]))
     monkeypatch.chdir(tmp_path)
     read = reader(manifest("data/a.json"), "f", media=["f"])

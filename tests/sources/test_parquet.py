@@ -224,7 +224,7 @@ def test_media_comes_from_the_row_or_from_beside_the_file(tmp_path, monkeypatch)
         "pairs": [pairs, None, []],
         "path": ["a b.jpg", f"file://{beside}", ""],
         "paths": pa.array([[str(beside), None], [], None], pa.large_list(pa.string())),
-        "bad": ["gone.jpg", "s3://bucket/a.jpg?token=secret", "\0"],
+        "bad": ["gone.jpg", "gs://bucket/a.jpg?token=secret", "\0"],
     }
     write(tmp_path / "data" / "a.parquet", columns)
     beside.write_bytes(b"out")
@@ -242,7 +242,7 @@ def test_media_comes_from_the_row_or_from_beside_the_file(tmp_path, monkeypatch)
     reader = source.native().select([("bad", True)])
     with pytest.raises(_core.StorageError, match=r"data/gone\.jpg: No such file.*file's folder"):
         reader.read(0)
-    with pytest.raises(_core.StorageError, match=r"^(?!.*secret).*Not a local file"):
+    with pytest.raises(_core.StorageError, match=r"^(?!.*secret).*reads only files"):
         reader.read(1)
     with pytest.raises(_core.BadData, match="not a path"):
         reader.read(2)
@@ -394,7 +394,9 @@ def test_reopening_reads_only_the_footers_that_changed(tmp_path, monkeypatch):
     paths = [write(tmp_path / f"{n:02}.parquet", {"x": [n]}) for n in range(20)]
     first = parquet(paths).identity
     opened, real = [], index.read_footer
-    monkeypatch.setattr(index, "read_footer", lambda path: opened.append(path) or real(path))
+    monkeypatch.setattr(
+        index, "read_footer", lambda f, access: opened.append(f.location) or real(f, access)
+    )
     assert (parquet(paths).identity, opened) == (first, [])
     write(paths[19], {"x": [19, 20]})
     assert (column(parquet(paths), "x"), opened) == (list(range(21)), [str(paths[19])])

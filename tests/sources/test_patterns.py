@@ -58,14 +58,14 @@ def test_a_bad_pattern_is_explained(files, urls, cause):
 @pytest.mark.parametrize(
     "url",
     [
-        "s3://bucket/a.tar?signature=SECRET",
-        "https://me:SECRET/x@host.invalid/a.tar",
-        "d/00.tar::https://host.invalid/a#SECRET",
+        "gs://bucket/a.tar?signature=SECRET",
+        "ftp://me:SECRET/x@host.invalid/a.tar",
+        "d/00.tar::ftp://host.invalid/a#SECRET",
         "pipe:fetch --token SECRET",
-        " s3://bucket/a.tar::pipe:fetch --token SECRET",
+        " gs://bucket/a.tar::pipe:fetch --token SECRET",
     ],
 )
-def test_a_remote_place_is_refused_without_its_secrets(files, url):
-    with pytest.raises(feedline.StorageError, match="only local files") as caught:
+def test_another_kind_of_address_is_refused_without_its_secrets(files, url):
+    with pytest.raises(feedline.StorageError, match="reads only files") as caught:
         expand(url)
     assert "SECRET" not in str(caught.value)

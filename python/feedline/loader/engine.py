@@ -6,7 +6,7 @@ import itertools
 import warnings
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -24,6 +24,7 @@ from feedline.loader.devices.transfer import Transfer, resolved
 from feedline.loader.failures import Failures, public_errors
 from feedline.loader.fields import Field, Image, Video
 from feedline.loader.interruption import interruptibly
+from feedline.loader.lanes import check_streams, choose_lanes, is_lone_stream
 from feedline.loader.layout import Layout
 from feedline.loader.measures import Measured
 from feedline.loader.pipeline import Capacity, Cursor, Made, Pipeline
@@ -72,6 +73,10 @@ class Engine:
         self._device = settings.device
         with public_errors():
             self._sources = [source.native() for source in settings.mixture.sources]
+        check_streams(
+            settings.mixture, self._sources, settings.shuffle, settings.batching is not None
+        )
+        self._caching = {each.storage for each in settings.mixture.sources if each.storage.cache}
         self.failures = Failures(self._sources, settings.max_failure_rate)
         self._measured: Measured | None = None
         self._running: tuple[Route, Pipeline] | None = None
@@ -81,27 +86,27 @@ class Engine:
         # False from the taking of a batch until it is counted. An interrupt there may have lost it.
         self.is_settled = True
         # A missing column is an error now, and not at the first batch.
-        self._stages(self._schedule(Route(0, (), 0, 1), _core.Batching()))
+        self._stages(self._schedule(Route(0, self.choose_lanes(1), 0, 1), _core.Batching()))
 
     @property
     def threads(self) -> int:
         return self._settings.threads or default_threads()
 
     def choose_lanes(self, world_size: int) -> tuple[state.Lanes, ...]:
-        if not self._settings.shuffle:
+        settings = self._settings
+        if not settings.shuffle:
             return ()
-        mixture, chosen = self._settings.mixture, []
-        for source, share in zip(self._sources, mixture.shares, strict=True):
-            in_a_batch = round(self._settings.batch_size * world_size * share / len(mixture))
-            # Grouping and packing scatter a lane over all ranks, so more lanes would only cost.
-            lanes = _core.choose_lanes(source, 1 if self._settings.batching else in_a_batch or 1)
-            chosen.append((lanes.run, lanes.columns, lanes.count))
-        return tuple(chosen)
+        mixture = settings.mixture
+        return choose_lanes(
+            mixture, self._sources, settings.batch_size, world_size, settings.batching is not None
+        )
 
     def course(self) -> state.Course:
         mixture, batching = self._settings.mixture, self._settings.batching
         return state.Course(
-            sources=tuple(source.identity for source in mixture.sources),
+            sources=tuple(
+                replace(source.identity, kind=source.kind_in_states) for source in mixture.sources
+            ),
             shares=mixture.shares,
             shuffle=self._settings.shuffle,
             batching="packed" if isinstance(batching, Pack) else "grouped" if batching else "plain",
@@ -185,6 +190,8 @@ class Engine:
         """A batch with no samples marks the end of an epoch."""
         self.is_settled = False
         batch, made = self.pipeline.take()
+        for storage in self._caching:
+            storage.warn_of_cache_fault()
         if not batch.size:
             return batch, None
         try:
@@ -240,12 +247,13 @@ class Engine:
         settings, mixture = self._settings, self._settings.mixture
         lanes = itertools.starmap(_core.Lanes, route.lanes)
         parts = [
-            _core.OrderPart(len(source), share, next(lanes, None))
-            for source, share in zip(mixture.sources, mixture.shares, strict=True)
+            _core.OrderPart(len(source), share, next(lanes, None), source.sharding)
+            for source, share in zip(self._sources, mixture.shares, strict=True)
         ]
         if batching is None:
             batching = self._measures().batching if settings.batching else _core.Batching()
-        split = _core.Split(settings.batch_size, route.rank, route.world_size, settings.drop_last)
+        drop_last = settings.drop_last or is_lone_stream(self._sources)
+        split = _core.Split(settings.batch_size, route.rank, route.world_size, drop_last)
         return _core.Schedule(_core.Order(parts, route.seed), batching, split)
 
     def _stages(self, schedule: _core.Schedule) -> _core.Stages:

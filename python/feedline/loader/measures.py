@@ -5,11 +5,9 @@ so they are kept in the cache.
 """
 
 import contextlib
-import fcntl
 import functools
 import logging
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +20,7 @@ from feedline.loader.failures import Failures, public_errors
 from feedline.loader.layout import Layout
 from feedline.loader.pipeline import Cursor, Made, Pipeline
 from feedline.loader.rulers import Ruler
-from feedline.loader.sources.cache import cache_folder
+from feedline.loader.sources.cache import cache_folder, locked, write_whole
 from feedline.loader.sources.source import Source
 
 Measures = NDArray[np.uint32]
@@ -45,16 +43,6 @@ def _of_batch(ruler: Ruler, batch: _core.Batch, made: Made) -> list[int]:
     return measures
 
 
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """One rank of a node measures, while the others wait. Without a lock, each of them does."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):
-            lock = stack.enter_context(open(path.with_suffix(".lock"), "ab"))
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
 def _read(path: Path, count: int) -> Measures | None:
     """The file is the measures, and then their digest."""
     with contextlib.suppress(OSError):
@@ -66,14 +54,9 @@ def _read(path: Path, count: int) -> Measures | None:
 
 
 def _write(path: Path, measures: Measures) -> None:
-    partial = path.with_suffix(f".{os.getpid()}")
     try:
-        with partial.open("wb") as file:
-            file.write(measures.data)
-            file.write(_core.digest(measures).to_bytes(8, "little"))
-        partial.replace(path)
+        write_whole(path, measures.data, _core.digest(measures).to_bytes(8, "little"))
     except OSError as error:
-        partial.unlink(missing_ok=True)
         _log.warning("Cannot keep the samples' measures in %s: %s", path, error)
 
 
@@ -104,7 +87,7 @@ class Measured:
         key = _core.digest(probe, _core.digest(settings))
         path = cache_folder() / f"{key:016x}-{_FORMAT}.measures"
         self._paths.append(path)
-        with _locked(path):
+        with locked(path):
             measures = _read(path, len(source))
             if measures is None or (not self._skip and (measures == _UNMEASURED).any()):
                 _log.info("Measuring the %d samples of %s, once", len(source), source.name)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from feedline.errors import StorageError
+from feedline.storage.storage import shown
 
 MOST_NAMES = 1_000_000
 _MOST_BRACES = 64
@@ -26,7 +27,7 @@ def expand_braces(pattern: str) -> Iterator[str]:
         return _expanded(pattern)
     except _TooManyError:
         raise StorageError(
-            f"{pattern} stands for more than {MOST_NAMES:,} files. Check its ranges."
+            f"{shown(pattern)} stands for more than {MOST_NAMES:,} files. Check its ranges."
         ) from None
 
 

@@ -1,10 +1,13 @@
 """Where indexes are kept: outside the data, which may be read-only or belong to someone else."""
 
 import contextlib
+import fcntl
 import os
 import stat
 import tempfile
+import threading
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from feedline.errors import StorageError
@@ -42,6 +45,27 @@ def fall_back(reason: str) -> Path:
         stacklevel=2,
     )
     return folder
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One rank of a node makes the file, while the others wait. Without a lock, each does."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            lock = stack.enter_context(open(path.with_suffix(".lock"), "ab"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def write_whole(path: Path, *pieces: bytes | memoryview) -> None:
+    """Others see all of it or none. Raises OSError."""
+    partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(pieces)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _wanted() -> Path:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from feedline import _core
 from feedline.errors import StorageError
 from feedline.loader.sources.indexed import IndexedSource, absolute
-from feedline.loader.sources.patterns import StrPath, local_path
+from feedline.loader.sources.patterns import StrPath, remote_or_local_folder
+from feedline.storage.storage import Storage, given_or_default, shown
 
 _VIDEOS = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts ogv ts webm wmv"
 MEDIA_EXTENSIONS = (*_core.image_extensions(), *_VIDEOS.split())
@@ -23,8 +24,15 @@ class Folder(IndexedSource):
     # For a pickle that lacks it.
     _frame_folders = False
 
-    def __init__(self, root: StrPath, extensions: Iterable[str], frame_folders: bool) -> None:
-        path = local_path(root)
+    def __init__(
+        self,
+        root: StrPath,
+        extensions: Iterable[str],
+        frame_folders: bool,
+        storage: Storage | None = None,
+    ) -> None:
+        self.storage = given_or_default(storage)
+        path = remote_or_local_folder(root)
         if os.path.isfile(path):
             raise StorageError(
                 f"{path} is a file, and not a folder. Name the folder that holds the images, or "
@@ -33,25 +41,34 @@ class Folder(IndexedSource):
         self._root = absolute(path)
         self._suffixes = suffixes_of(extensions)
         self._frame_folders = frame_folders
-        super().__init__("folder", path)
+        super().__init__("folder", shown(path))
         self.classes = [os.fsdecode(name) for name in self._indexed.classes]
 
     def _open(self, cache: bytes) -> _core.IndexedSource:
-        return _core.open_folder(self._root, self._suffixes, self._frame_folders, cache)
+        return _core.open_folder(
+            self._root, self._suffixes, self._frame_folders, self.storage.native, cache
+        )
 
     def _count_parts(self) -> int:
         return len(self._indexed.classes) or 1
 
 
 def folder(
-    root: StrPath, *, extensions: str | Iterable[str] | None = None, frame_folders: bool = False
+    root: StrPath,
+    *,
+    extensions: str | Iterable[str] | None = None,
+    frame_folders: bool = False,
+    storage: Storage | None = None,
 ) -> Folder:
     """The images and videos in `root`, with the columns `file`, `label` and `__key__`.
 
     Each folder in `root` is a class, and labels and order are those of torchvision's `ImageFolder`.
     If there are only files, every label is 0. `extensions` names other kinds of files to take.
     With `frame_folders`, the images of each innermost folder are one sample, for `fl.Video`.
+    `storage` has the settings for a root in S3, or on a web server that lists its folders.
     """
     if isinstance(extensions, str):
         extensions = extensions.split(";")
-    return Folder(root, MEDIA_EXTENSIONS if extensions is None else extensions, bool(frame_folders))
+    return Folder(
+        root, MEDIA_EXTENSIONS if extensions is None else extensions, bool(frame_folders), storage
+    )

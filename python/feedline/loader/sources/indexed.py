@@ -10,11 +10,12 @@ from feedline import _core
 from feedline.errors import Error, StorageError
 from feedline.loader.sources.cache import cache_folder, fall_back
 from feedline.loader.sources.source import Identity, Source
+from feedline.storage.storage import is_remote
 
 
 def absolute(path: str) -> bytes:
     """Survives a change of the working folder. `..` stays, since it may follow a symbolic link."""
-    return os.fsencode(Path(path).absolute())
+    return os.fsencode(path if is_remote(path) else Path(path).absolute())
 
 
 class IndexedSource(Source):
@@ -26,6 +27,7 @@ class IndexedSource(Source):
         names = (name.decode(errors="surrogateescape") for name in self._indexed.columns)
         self.columns = tuple(dict.fromkeys(names))
         self.identity = self._identify(kind)
+        self.storage.warn_of_cache_fault()
         for warning in self._indexed.warnings:
             warnings.warn(f"{os.fsdecode(warning)}.", stacklevel=4)
 
@@ -42,7 +44,7 @@ class IndexedSource(Source):
         return {name: value for name, value in vars(self).items() if name != "_indexed"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         self._indexed = self._open_in_any_cache()
         if (now := self._identify(self.identity.kind)) != self.identity:
             raise StorageError(
@@ -69,5 +71,5 @@ class IndexedSource(Source):
             ) from None
         except _core.StorageError as error:
             raise StorageError(f"Cannot index {self.name}: {error}.") from None
-        except _core.BadData as error:
+        except (_core.BadData, _core.Unavailable) as error:
             raise Error(f"{error}.") from None

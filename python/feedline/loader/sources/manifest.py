@@ -8,7 +8,9 @@ from feedline import _core
 from feedline.errors import StorageError
 from feedline.loader.sources.folder import MEDIA_EXTENSIONS, suffixes_of
 from feedline.loader.sources.indexed import IndexedSource, absolute
-from feedline.loader.sources.patterns import StrPath, local_path
+from feedline.loader.sources.patterns import StrPath, place_of, remote_or_local_folder
+from feedline.storage.objects import has_query
+from feedline.storage.storage import Storage, given_or_default, is_remote, shown
 
 
 class Manifest(IndexedSource):
@@ -20,6 +22,7 @@ class Manifest(IndexedSource):
         delimiter: str | None,
         quotes: bool | None,
         encoding: str,
+        storage: Storage | None = None,
     ) -> None:
         if columns is not None and (isinstance(columns, str) or not columns):
             raise ValueError(f"columns must be a list of names, not {columns!r}")
@@ -27,18 +30,24 @@ class Manifest(IndexedSource):
             raise ValueError(
                 f"delimiter must be one ASCII character, such as ';', not {delimiter!r}"
             )
-        name = local_path(path)
+        self.storage = given_or_default(storage)
+        name = place_of(path)
         self._path = absolute(name)
-        self._root = os.path.dirname(self._path) if root is None else absolute(local_path(root))
-        if root is not None and not os.path.isdir(self._root):
-            raise StorageError(
-                f"The root {os.fsdecode(self._root)} is not a folder. Check the path."
+        if root is None:
+            self._root = os.path.dirname(
+                self._path.partition(b"?")[0] if has_query(name) else self._path
             )
+        else:
+            self._root = absolute(folder := remote_or_local_folder(root))
+            if not is_remote(folder) and not os.path.isdir(self._root):
+                raise StorageError(
+                    f"The root {os.fsdecode(self._root)} is not a folder. Check the path."
+                )
         self._names = [column.encode() for column in columns or ()]
         self._delimiter = None if delimiter is None else ord(delimiter)
         self._quotes = quotes
         self._encoding = _iconv_name(encoding)
-        super().__init__("manifest", name)
+        super().__init__("manifest", shown(name))
 
     def _open(self, cache: bytes) -> _core.IndexedSource:
         media = suffixes_of(MEDIA_EXTENSIONS)
@@ -50,6 +59,7 @@ class Manifest(IndexedSource):
             self._quotes,
             media,
             self._encoding,
+            self.storage.native,
             cache,
         )
 
@@ -74,11 +84,13 @@ def manifest(
     delimiter: str | None = None,
     quotes: bool | None = None,
     encoding: str = "utf-8",
+    storage: Storage | None = None,
 ) -> Manifest:
     """The rows of a CSV, TSV, JSON or JSON Lines file.
 
     Paths in it start from `root`, by default the file's folder. `columns` names those of a table
     with no header. The delimiter, and whether fields may be quoted, are found if not given.
-    `encoding` is for a file with no byte-order mark.
+    `encoding` is for a file with no byte-order mark. The file, `root` and the paths may each be
+    `s3://` or `http(s)://`, with the settings in `storage`.
     """
-    return Manifest(path, root, columns, delimiter, quotes, encoding)
+    return Manifest(path, root, columns, delimiter, quotes, encoding, storage)

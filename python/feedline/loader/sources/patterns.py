@@ -1,4 +1,4 @@
-"""From the ways in which people name a data set's files to a list of paths."""
+"""From the ways in which people name a data set's files to a list of paths and URLs."""
 
 import glob
 import os
@@ -9,12 +9,37 @@ from urllib.parse import unquote
 
 from feedline.errors import StorageError
 from feedline.loader.sources.braces import expand_braces
+from feedline.storage.objects import Stored, has_query, objects_named
+from feedline.storage.storage import Storage, given_or_default, is_remote, shown
 
 StrPath = str | os.PathLike[str]
 Urls = StrPath | Iterable[StrPath]
 
 _SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*)://")
-_ONLY_LOCAL = "Feedline reads only local files. Copy or mount the data, and give its path."
+_READABLE = "Feedline reads only files, s3:// and http(s)://. Copy or mount the data."
+# But not within the brackets of an IPv6 address.
+_BETWEEN_PATTERNS = re.compile(r"::(?![0-9A-Fa-f:.]*\])")
+
+
+def place_of(url: StrPath) -> str:
+    """A remote URL, or else as `local_path`."""
+    text = os.fsdecode(url).strip()
+    if not is_remote(text):
+        return local_path(url)
+    if "\0" in text:
+        raise StorageError(f"Cannot read {shown(text)}: an address cannot hold a null byte.")
+    scheme, _, rest = text.partition("://")
+    return f"{scheme.lower()}://{rest}"
+
+
+def remote_or_local_folder(url: StrPath) -> str:
+    place = place_of(url)
+    if has_query(place):
+        raise StorageError(
+            f"Cannot read below {shown(place)}: a folder's address cannot have a query. "
+            "Name each file's whole URL in a manifest."
+        )
+    return place
 
 
 def local_path(url: StrPath) -> str:
@@ -22,13 +47,14 @@ def local_path(url: StrPath) -> str:
     text = os.fsdecode(url)
     if text.lstrip().startswith("pipe:") and not os.path.exists(text):
         # The command is not shown, since it may hold a token.
-        raise StorageError(f"Cannot read from a `pipe:` command: {_ONLY_LOCAL}")
+        raise StorageError(f"Cannot read from a `pipe:` command: {_READABLE}")
     if scheme := _SCHEME.match(text):
         rest = text[scheme.end() :]
         if scheme[1].lower() != "file":
             # A password may hold any character, so nothing near an `@` is safe to show.
             place = "..." if "@" in rest else re.split(r"[?#]|::", rest)[0]
-            raise StorageError(f"Cannot read {scheme[0]}{place}: {_ONLY_LOCAL}")
+            remedy = "This needs a local path." if is_remote(scheme[0].strip()) else _READABLE
+            raise StorageError(f"Cannot read {scheme[0]}{place}: {remedy}")
         rest = rest.removeprefix("localhost") if rest.startswith("localhost/") else rest
         text = rest if os.path.exists(rest) else unquote(rest, errors="surrogateescape")
     if not text or "\0" in text:
@@ -36,7 +62,12 @@ def local_path(url: StrPath) -> str:
     return text if os.path.exists(text) else os.path.expanduser(text)
 
 
-def expand(urls: Urls, suffixes: Sequence[str] = ()) -> list[str]:
+def expand(urls: Urls, suffixes: Sequence[str] = (), storage: Storage | None = None) -> list[str]:
+    """As `find_files`, for their paths and URLs alone."""
+    return [file.location for file in find_files(urls, suffixes, given_or_default(storage))]
+
+
+def find_files(urls: Urls, suffixes: Sequence[str], storage: Storage) -> list[Stored]:
     """The files that `urls` names, in its order. Never empty.
 
     It takes braces, `::` between patterns, and globs, whose matches are sorted. With `suffixes`,
@@ -50,14 +81,21 @@ def expand(urls: Urls, suffixes: Sequence[str] = ()) -> list[str]:
         # A set's order differs between processes, and the ranks must agree.
         texts.sort()
     endings = tuple(suffix.lower() for suffix in suffixes)
-    return [path for text in texts for path in _expand_text(text, endings)]
+    parts = [place_of(part) for text in texts for part in _parts(text)]
+    return [file for part in parts for file in _expand_part(part, endings, storage)]
 
 
-def _expand_text(text: str, endings: tuple[str, ...]) -> Iterator[str]:
-    for part in [text] if os.path.exists(local_path(text)) else text.split("::"):
-        pattern = local_path(part)
-        for name in [pattern] if os.path.exists(pattern) else expand_braces(pattern):
-            yield from _files(local_path(name), endings, pattern)
+def _parts(text: str) -> list[str]:
+    is_whole = not is_remote(text.strip()) and os.path.exists(local_path(text))
+    return [text] if is_whole else _BETWEEN_PATTERNS.split(text)
+
+
+def _expand_part(pattern: str, endings: tuple[str, ...], storage: Storage) -> Iterator[Stored]:
+    for name in map(place_of, [pattern] if os.path.exists(pattern) else expand_braces(pattern)):
+        if is_remote(name):
+            yield from objects_named(name, endings, storage)
+        else:
+            yield from map(Stored, _files(name, endings, pattern))
 
 
 def _files(name: str, endings: tuple[str, ...], pattern: str) -> list[str]:

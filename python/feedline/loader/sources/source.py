@@ -2,8 +2,10 @@
 
 import abc
 from dataclasses import dataclass
+from typing import Any
 
 from feedline import _core
+from feedline.storage.storage import Storage
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,15 @@ class Source(abc.ABC):
     identity: Identity
     # The columns that at least one sample has.
     columns: tuple[str, ...]
+    storage: Storage
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"storage": Storage()} | state)
+
+    @property
+    def kind_in_states(self) -> str:
+        """Differs between sources that order the same samples in different ways."""
+        return self.identity.kind
 
     def __len__(self) -> int:
         return self.identity.samples

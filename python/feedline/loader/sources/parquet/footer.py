@@ -1,9 +1,5 @@
-"""What one file's footer says, and whether the file is still the one that it described."""
+"""What one file's footer says."""
 
-import contextlib
-import os
-import stat
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from feedline import _core
-from feedline.errors import DecodeError, StorageError
+from feedline.errors import DecodeError
 from feedline.loader.sources.parquet.shapes import Shape, shape_of
+from feedline.loader.sources.parquet.stored import OpenFile, Stamp, opened
+from feedline.storage.objects import Stored
+from feedline.storage.storage import shown
 
 _MAGIC = b"PAR1"
 _TAIL_BYTES = 8
@@ -21,7 +20,6 @@ _LARGEST_FOOTER_BYTES = 2**30
 _PROBES = 8
 _PROBE_BYTES = 8192
 
-Stamp = tuple[int, ...]
 Schema = tuple[tuple[str, Shape], ...]
 
 
@@ -35,50 +33,20 @@ class Footer:
     group_bytes: tuple[int, ...]
 
 
-def stamp_of(file: str | int) -> Stamp:
-    status = os.stat(file)
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def unreadable(path: str, error: OSError) -> StorageError:
-    cause = os.strerror(error.errno) if error.errno else str(error)
-    return StorageError(f"Cannot read {path}: {cause}. Check the file and its storage.")
-
-
-def changed(path: str) -> StorageError:
-    return StorageError(
-        f"{path} has changed since it was opened. Let its writer finish, and make the source again."
-    )
-
-
-@contextlib.contextmanager
-def opened(path: str) -> Iterator[int]:
-    """A descriptor. Any OSError meanwhile is put down to the file."""
-    try:
-        # Opening a named pipe would wait for a writer.
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise StorageError(f"{path} is not a regular file. Copy its content to one.")
-        with open(path, "rb", buffering=0) as file:
-            yield file.fileno()
-    except OSError as error:
-        raise unreadable(path, error) from None
-
-
-def read_metadata(path: str, descriptor: int) -> tuple[int, Any]:
+def read_metadata(path: str, file: OpenFile) -> tuple[int, Any]:
     """The file's digest, and its footer as pyarrow parses it."""
-    size = os.fstat(descriptor).st_size
+    size = file.stamp[0]
+    spans = [(size * at // _PROBES, _PROBE_BYTES) for at in range(_PROBES)]
     if size <= _PROBES * _PROBE_BYTES:
-        probes = os.pread(descriptor, size, 0)
-    else:
-        starts = (size * at // _PROBES for at in range(_PROBES))
-        probes = b"".join(os.pread(descriptor, _PROBE_BYTES, start) for start in starts)
-    tail = os.pread(descriptor, _TAIL_BYTES, max(size - _TAIL_BYTES, 0))
+        spans = [(0, size)]
+    *pieces, tail = file.read_each([*spans, (max(size - _TAIL_BYTES, 0), min(size, _TAIL_BYTES))])
+    probes = b"".join(pieces)
     if size < len(_MAGIC) + _TAIL_BYTES or not tail.endswith(_MAGIC):
         raise DecodeError(f"{path} {_why_not_parquet(probes)}")
     length = int.from_bytes(tail[:4], "little") + _TAIL_BYTES
     if length > min(size - len(_MAGIC), _LARGEST_FOOTER_BYTES):
         raise _damaged_footer(path, f"it claims {length} bytes")
-    footer = os.pread(descriptor, length, size - length)
+    (footer,) = file.read_each([(size - length, length)])
     try:
         metadata = pq.read_metadata(pa.BufferReader(_MAGIC + footer))
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -86,10 +54,11 @@ def read_metadata(path: str, descriptor: int) -> tuple[int, Any]:
     return _core.digest(footer, _core.digest(probes, size)), metadata
 
 
-def read_footer(path: str) -> Footer:
-    with opened(path) as descriptor:
-        stamp = stamp_of(descriptor)
-        digest, metadata = read_metadata(path, descriptor)
+def read_footer(stored: Stored, access: _core.Access) -> Footer:
+    path = shown(stored.location)
+    with opened(stored, access) as file:
+        stamp = file.stamp
+        digest, metadata = read_metadata(path, file)
     try:
         fields = metadata.schema.to_arrow_schema()
         schema = tuple((field.name, shape_of(field.type)) for field in fields)

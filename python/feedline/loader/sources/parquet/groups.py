@@ -1,7 +1,6 @@
 """Decodes the wanted columns of one row group."""
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +12,10 @@ from feedline import _core
 from feedline.errors import DecodeError
 from feedline.loader.sources.parquet.columns import Decoded
 from feedline.loader.sources.parquet.flatten import flatten
-from feedline.loader.sources.parquet.footer import (
-    Footer,
-    Stamp,
-    changed,
-    opened,
-    read_metadata,
-    stamp_of,
-)
+from feedline.loader.sources.parquet.footer import Footer, read_metadata
+from feedline.loader.sources.parquet.stored import OpenFile, Span, Stamp, changed, opened
+from feedline.storage.objects import Stored
+from feedline.storage.storage import shown
 
 LARGEST_GROUP_BYTES = 4 * 2**30
 # A group is decoded in pieces. The cap on rows is for values that a dictionary repeats, which are
@@ -34,19 +29,24 @@ _RELEASE_PAST_BYTES = 2**20
 
 @dataclass(frozen=True)
 class File:
-    path: str
+    stored: Stored
     footer: Footer
+
+    @property
+    def path(self) -> str:
+        """As it may be shown."""
+        return shown(self.stored.location)
 
 
 class GroupDecoder:
     """Thread-safe."""
 
-    def __init__(self, columns: Sequence[Decoded], places: int) -> None:
-        self._columns = columns
+    def __init__(self, columns: Sequence[Decoded], places: int, access: _core.Access) -> None:
+        self._columns, self._access = columns, access
         self._names = list(dict.fromkeys(column.name for column in columns))
         # A footer is parsed whole, however few of its groups are read.
-        self._parsed: Callable[[str, Stamp], list[Any]] = functools.lru_cache(places + 2)(
-            lambda _path, _stamp: []
+        self._parsed: Callable[[Stored, Stamp], list[Any]] = functools.lru_cache(places + 2)(
+            lambda _file, _stamp: []
         )
 
     def check_size(self, file: File) -> None:
@@ -56,26 +56,28 @@ class GroupDecoder:
         ]
         if not large:
             return
-        with opened(file.path) as descriptor:
-            metadata = self._metadata(file, descriptor)
-        inside = tuple(f"{name}." for name in self._names)
+        with opened(file.stored, self._access) as content:
+            metadata = self._metadata(file, content)
         for number in large:
-            group = metadata.row_group(number)
-            chunks = (group.column(at) for at in range(group.num_columns))
-            wanted = (c for c in chunks if f"{c.path_in_schema}.".startswith(inside))
-            if sum(chunk.total_uncompressed_size for chunk in wanted) > LARGEST_GROUP_BYTES:
+            chunks = self._chunks(metadata, number)
+            if sum(chunk.total_uncompressed_size for chunk in chunks) > LARGEST_GROUP_BYTES:
                 raise _too_large(file, number)
+
+    def _chunks(self, metadata: Any, number: int) -> list[Any]:
+        """Those of the wanted columns."""
+        group, inside = metadata.row_group(number), tuple(f"{name}." for name in self._names)
+        chunks = (group.column(at) for at in range(group.num_columns))
+        return [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(inside)]
 
     def decode(
         self, file: File, number: int, cancelled: Callable[[], bool]
     ) -> _core.ParquetGroup | None:
-        # pyarrow reads a file of its own without the GIL.
-        with opened(file.path) as descriptor, pa.OSFile(os.fsencode(file.path)) as stream:
-            if not os.path.samestat(os.stat(file.path), os.fstat(descriptor)):
-                raise changed(file.path)
-            metadata = self._metadata(file, descriptor)
+        with opened(file.stored, self._access) as content:
+            metadata = self._metadata(file, content)
             try:
-                return self._decode(file, number, stream, metadata, cancelled)
+                spans = [_span(chunk) for chunk in self._chunks(metadata, number)]
+                with content.for_arrow(spans) as stream:
+                    return self._decode(file, number, stream, metadata, cancelled)
             except (pa.ArrowException, OSError, ValueError, _core.BadData) as error:
                 if isinstance(error, MemoryError) or getattr(error, "errno", None):
                     raise
@@ -87,7 +89,7 @@ class GroupDecoder:
                 if file.footer.group_bytes[number] > _RELEASE_PAST_BYTES:
                     pa.default_memory_pool().release_unused()
                 # A change meanwhile is the true cause of any damage.
-                self._metadata(file, descriptor)
+                self._metadata(file, content)
 
     def _decode(
         self, file: File, number: int, stream: Any, metadata: Any, cancelled: Callable[[], bool]
@@ -116,18 +118,25 @@ class GroupDecoder:
             raise ValueError(f"it has {group.rows} rows, not {rows}")
         return group
 
-    def _metadata(self, file: File, descriptor: int) -> Any:
+    def _metadata(self, file: File, content: OpenFile) -> Any:
         """A file that was only touched, or copied to this machine, keeps its digest."""
-        parsed = self._parsed(file.path, stamp_of(descriptor))
+        parsed = self._parsed(file.stored, content.stamp)
         if not parsed:
             try:
-                digest, metadata = read_metadata(file.path, descriptor)
+                digest, metadata = read_metadata(file.path, content)
             except DecodeError:
                 raise changed(file.path) from None
             if digest != file.footer.digest:
                 raise changed(file.path)
             parsed.append(metadata)
         return parsed[0]
+
+
+def _span(chunk: Any) -> Span:
+    start = chunk.data_page_offset
+    if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < start:
+        start = chunk.dictionary_page_offset
+    return start, chunk.total_compressed_size
 
 
 def _too_large(file: File, number: int) -> DecodeError:

@@ -3,21 +3,17 @@
 import contextlib
 import json
 import os
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from feedline import _core
-from feedline.loader.sources.cache import cache_folder
-from feedline.loader.sources.parquet.footer import (
-    Footer,
-    Schema,
-    read_footer,
-    stamp_of,
-    unreadable,
-)
+from feedline.loader.sources.cache import cache_folder, write_whole
+from feedline.loader.sources.parquet.footer import Footer, Schema, read_footer
 from feedline.loader.sources.parquet.shapes import Shape
+from feedline.loader.sources.parquet.stored import stamp_of, unreadable
+from feedline.storage.objects import Stored
+from feedline.storage.storage import Storage, is_remote
 
 # They mostly wait for storage.
 _THREADS = 16
@@ -27,35 +23,41 @@ _FEWEST_CACHED_FILES = 8
 _FORMAT = 1
 
 
-def read_footers(paths: Sequence[str]) -> list[Footer]:
-    """`paths` are absolute. Only the files that have changed are opened."""
+def read_footers(files: Sequence[Stored], storage: Storage) -> list[Footer]:
+    """Paths are absolute, and objects have their size. Only those that have changed are opened."""
+    paths = [file.location for file in files]
     if len(paths) < _FEWEST_CACHED_FILES:
-        return _refresh(paths, {})
+        return _refresh(files, {}, storage)
     name = _core.digest(b"\0".join(map(os.fsencode, paths)))
     kept = cache_folder() / f"parquet-{_FORMAT}-{name:016x}.json"
     known = _load(kept, paths)
-    footers = _refresh(paths, known)
+    footers = _refresh(files, known, storage)
     if footers != [known.get(path) for path in paths]:
         _save(kept, footers)
     return footers
 
 
-def _refresh(paths: Sequence[str], known: dict[str, Footer]) -> list[Footer]:
-    def current(path: str) -> Footer:
+def _refresh(files: Sequence[Stored], known: dict[str, Footer], storage: Storage) -> list[Footer]:
+    access = _core.Access.uncached(storage.native)
+
+    def current(file: Stored) -> Footer:
+        path = file.location
+        shows_changes = file.tag or not is_remote(path)
         try:
-            if path in known and known[path].stamp == stamp_of(path):
+            if shows_changes and path in known and known[path].stamp == stamp_of(file):
                 return known[path]
         except OSError as error:
             raise unreadable(path, error) from None
-        return read_footer(path)
+        return read_footer(file, access)
 
-    step = min(_FILES_A_TASK, len(paths) // _THREADS + 1)
-    tasks = [paths[at : at + step] for at in range(0, len(paths), step)]
+    step = min(_FILES_A_TASK, len(files) // _THREADS + 1)
+    tasks = [files[at : at + step] for at in range(0, len(files), step)]
     pool = ThreadPoolExecutor(_THREADS, "feedline-footers")
     try:
-        done = pool.map(lambda task: [current(path) for path in task], tasks)
+        done = pool.map(lambda task: [current(file) for file in task], tasks)
         return [footer for footers in done for footer in footers]
     finally:
+        access.cancel()
         pool.shutdown(cancel_futures=True)
 
 
@@ -83,7 +85,5 @@ def _save(kept: Path, footers: Sequence[Footer]) -> None:
     ]
     schemas = [[(name, shape.name) for name, shape in schema] for schema in numbers]
     text = json.dumps({"schemas": schemas, "files": files}, separators=(",", ":")).encode()
-    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=kept.parent) as folder:
-        written = Path(folder, kept.name)
-        written.write_bytes(b"%d\n%s" % (_core.digest(text), text))
-        written.replace(kept)
+    with contextlib.suppress(OSError):
+        write_whole(kept, b"%d\n" % _core.digest(text), text)

@@ -15,6 +15,8 @@ from feedline.loader.sources.parquet.footer import Schema
 from feedline.loader.sources.parquet.groups import File
 from feedline.loader.sources.parquet.index import read_footers
 from feedline.loader.sources.source import Identity, Source
+from feedline.storage.objects import Stored, stamped
+from feedline.storage.storage import Storage, is_remote, shown
 
 # Less data than this stays decoded, and is read in any order.
 SMALL_BYTES = 128 * 2**20
@@ -27,11 +29,20 @@ _LEAST_GROUPS_A_RUN = 2
 
 
 class ParquetSource(Source):
-    def __init__(self, paths: Sequence[str]) -> None:
-        self.name = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+    def __init__(self, named: Sequence[Stored], storage: Storage, may_hold_urls: bool) -> None:
+        first = shown(named[0].location)
+        self.name = first if len(named) == 1 else f"{first} and {len(named) - 1} more"
+        self.storage = storage
+        remote = iter(stamped([each for each in named if is_remote(each.location)], storage))
         # Links are not resolved: in Hugging Face's cache, they lead away from the file's folder.
-        absolute = [os.path.join(os.getcwd(), path) for path in paths]
-        files = map(File, absolute, read_footers(absolute))
+        located = [
+            next(remote)
+            if is_remote(each.location)
+            else Stored(os.path.join(os.getcwd(), each.location))
+            for each in named
+        ]
+        self._is_far = may_hold_urls or any(is_remote(each.location) for each in named)
+        files = map(File, located, read_footers(located, storage))
         self._files = [file for file in files if any(file.footer.group_rows)]
         if not self._files:
             raise DecodeError(f"There are no rows in {self.name}. Check the code that wrote it.")
@@ -47,8 +58,10 @@ class ParquetSource(Source):
         )
 
     def native(self) -> _core.DataSource:
-        paths = [os.fsencode(file.path) for file in self._files]
-        tidy = [os.path.normpath(path) for path in paths]
+        paths = [os.fsencode(file.stored.location) for file in self._files]
+        tidy = [
+            os.path.normpath(os.path.join(b"/", os.fsencode(file.path))) for file in self._files
+        ]
         root = os.path.commonpath({os.path.dirname(path) for path in tidy})
         described = [
             (path, name[len(root) :].lstrip(b"/"), tuple(filter(None, file.footer.group_rows)))
@@ -57,17 +70,16 @@ class ParquetSource(Source):
         start = pickle.dumps(functools.partial(threads.start, self._files, self._shapes))
         rows = np.concatenate([file.footer.group_rows for file in self._files])
         sizes = np.concatenate([file.footer.group_bytes for file in self._files])
-        if sizes.sum(dtype=np.float64) < SMALL_BYTES:
-            return _core.parquet_source(described, 1, 1, 0, _SMALL_ROOM * SMALL_BYTES, start)
-        typical_rows = _quantile(rows, rows, 0.5)
-        return _core.parquet_source(
-            described,
-            _GROUPS_A_RUN * typical_rows,
-            _LEAST_GROUPS_A_RUN * typical_rows,
-            max(_quantile(sizes, rows, 0.9), 1),
-            LEAST_CACHE_BYTES,
-            start,
-        )
+        total_bytes = sizes.sum(dtype=np.float64)
+        locality, cache_bytes = (1, 1, 0), _SMALL_ROOM * SMALL_BYTES
+        if total_bytes >= SMALL_BYTES:
+            typical_rows = _quantile(rows, rows, 0.5)
+            place_bytes = max(_quantile(sizes, rows, 0.9), 1)
+            locality = _GROUPS_A_RUN * typical_rows, _LEAST_GROUPS_A_RUN * typical_rows, place_bytes
+            cache_bytes = LEAST_CACHE_BYTES
+        home = _core.Home.of(self.storage.native, int(self.identity.digest, 16))
+        concurrency = self.storage.concurrency if self._is_far else 0
+        return _core.parquet_source(described, *locality, cache_bytes, start, home, concurrency)
 
 
 def _quantile(values: np.ndarray, rows: np.ndarray, fraction: float) -> int:

@@ -13,8 +13,10 @@ from feedline.errors import DecodeError, Error
 from feedline.loader.sources.parquet.columns import Pick, choose
 from feedline.loader.sources.parquet.groups import File, GroupDecoder
 from feedline.loader.sources.parquet.shapes import Shape
+from feedline.storage.storage import is_remote
 
-_MOST_THREADS = 4
+# Those for a store mostly wait.
+_MOST_THREADS, _MOST_REMOTE_THREADS = 4, 16
 _EXIT_WAIT_S = 10
 
 _running: dict[threading.Thread, _core.ParquetCache] = {}
@@ -27,11 +29,12 @@ def start(
     wanted: Sequence[tuple[str, bool, bool]],
     places: int,
     cache: _core.ParquetCache,
+    access: _core.Access,
 ) -> list[Pick] | bytes:
     """Called by the native `select`, which throws any bytes that this returns as BadData."""
     try:
         columns, picks = choose(wanted, stored)
-        decoder = GroupDecoder(columns, places)
+        decoder = GroupDecoder(columns, places, access)
         for file in files:
             decoder.check_size(file)
     except Error as error:
@@ -62,7 +65,9 @@ def start(
             cache.close()
             _running.pop(threading.current_thread(), None)
 
-    for _ in range(min(places + 1, _MOST_THREADS) if columns else 0):
+    is_far = any(is_remote(file.stored.location) for file in files)
+    count = _MOST_REMOTE_THREADS if is_far else min(places + 1, _MOST_THREADS)
+    for _ in range(count if columns else 0):
         thread = threading.Thread(target=serve, name="feedline-parquet", daemon=True)
         _running[thread] = cache
         thread.start()

@@ -1,10 +1,10 @@
-#include "dataset/text.h"
+#include "base/text.h"
 
 #include <simdjson.h>
 
 #include <algorithm>
 
-namespace feedline::dataset {
+namespace feedline {
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -25,6 +25,12 @@ std::string_view trimmed(std::string_view text) {
 
 bool is_utf8(std::string_view text) {
   return text.empty() || simdjson::validate_utf8(text);
+}
+
+std::string hexadecimal(uint64_t number) {
+  std::string digits;
+  for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[(number >> shift) & 15];
+  return digits;
 }
 
 std::string in_quotes(std::string_view text) {
@@ -49,4 +55,4 @@ std::string listed(std::span<const std::string> names) {
   return names.empty() ? "nothing" : list;
 }
 
-}  // namespace feedline::dataset
+}  // namespace feedline

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 
-namespace feedline::dataset {
+namespace feedline {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
@@ -31,9 +31,11 @@ bool parse_all(std::string_view text, auto& number, auto... base) {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 bool is_utf8(std::string_view text);
+// Sixteen digits.
+std::string hexadecimal(uint64_t number);
 // For messages: in quotes, on one line, and cut if it is long or holds a URL.
 std::string in_quotes(std::string_view text);
 // For messages: the first few names, each in quotes.
 std::string listed(std::span<const std::string> names);
 
-}  // namespace feedline::dataset
+}  // namespace feedline

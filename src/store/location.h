@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace feedline::store {
+
+// A location is a path, a file:// URL, an s3:// address whose key is not escaped, or an http(s)
+// URL.
+bool is_s3(std::string_view location);
+bool is_remote(std::string_view location);
+
+// For messages and reports: without the password, the query and control characters of a URL.
+std::string shown(std::string_view location);
+
+// Escapes all but the letters, digits, "-._~" and those in `kept`.
+std::string percent_encoded(std::string_view text, std::string_view kept = {});
+
+// `folder` ends in a slash, and `relative` is a plain path.
+std::string joined(const std::string& folder, std::string_view relative);
+
+struct S3Name {
+  std::string bucket;
+  std::string key;
+};
+
+// Throws StorageError unless the bucket's name is one that a URL can hold.
+S3Name s3_name(std::string_view location);
+
+}  // namespace feedline::store
