@@ -125,6 +125,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/analysis.py "$(DATA)"
 	$(BIN)/python benchmarks/planted.py --repeats 3
 	$(BIN)/python benchmarks/experiments.py "$(DATA)"
+	$(BIN)/python benchmarks/capacity.py "$(DATA)"
 	$(BIN)/python benchmarks/rollout.py "$$(mktemp -d)" --photos "$(DATA)"
 
 bench-video: $(VENV)/.dev

@@ -9,6 +9,8 @@ from typing import Any
 
 from feedline.accelerate.ledger import Fallback
 from feedline.study import summary
+from feedline.study.capacity.records import Capacity
+from feedline.study.comparison.records import Comparison
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
 from feedline.study.findings.finding import Finding
@@ -68,6 +70,8 @@ _SUMMARY = {
     "findings": list[Finding],
     "experiments": list[Experiment],
     "decision": Decision | None,
+    "comparison": Comparison | None,
+    "capacity": Capacity | None,
     "tools": Advice,
     "sources": list[Source],
     "acceleration": {
@@ -80,6 +84,9 @@ _SUMMARY = {
     "notes": list[str],
     "not_measured": dict[str, str],
 }
+
+# Summaries of format 1 have been written without these.
+_ADDED = ("comparison", "capacity")
 
 _definitions: dict[str, Schema] = {}
 
@@ -127,6 +134,7 @@ def _text(value: Any, depth: int = 0, inside: str = "") -> str:
 def main() -> None:
     body = _schema({"format": int, **_SUMMARY})
     body["properties"]["format"] = {"const": FORMAT}
+    body["required"] = [key for key in body["required"] if key not in _ADDED]
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Feedline summary.json",

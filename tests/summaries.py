@@ -40,7 +40,7 @@ def _log(path, pid, names, events):
     path.write_bytes(header.ljust(16384, b"\0") + b"".join(body))
 
 
-def write_run(path, wait_ms=60):
+def write_run(path, wait_ms=60, cpu_ms=0):
     """A step takes 100 ms, of which the trainer waits `wait_ms`. Memory grows by 1 MiB in each."""
     folder = RunFolder.claim(path)
     git, settings = Git("c0ffee", False), {"accelerate": "off"}
@@ -54,7 +54,7 @@ def write_run(path, wait_ms=60):
     _log(folder.raw / f"{TRAINER}-0.events", TRAINER, ["Photos"], [(*e, TRAINER) for e in events])
     for number, pid in enumerate(pids):
         work = [
-            (kind, at, at + time_ms, 0, 0, pid)
+            (kind, at, at + time_ms, 0, cpu_ms * 10**6 * (kind == FETCH), pid)
             for at in starts[number::WORKERS]
             for kind, time_ms in ((DECODE, 10 * wait_ms), (FETCH, 12 * wait_ms))
         ]

@@ -5,7 +5,20 @@ import sys
 from collections.abc import Sequence
 
 import feedline
-from feedline.cli import ab, demo, env, gate, pack, profile, report, run, scan, tune
+from feedline.cli import (
+    ab,
+    capacity,
+    compare,
+    demo,
+    env,
+    gate,
+    pack,
+    profile,
+    report,
+    run,
+    scan,
+    tune,
+)
 from feedline.report.terminal import console_on, say
 
 _COMMANDS = {
@@ -16,6 +29,8 @@ _COMMANDS = {
     "run": run,
     "gate": gate,
     "report": report,
+    "compare": compare,
+    "capacity": capacity,
     "scan": scan,
     "pack": pack,
     "env": env,
@@ -35,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    arguments.words = list(sys.argv[1:] if argv is None else argv)
     try:
         status: int = _COMMANDS[arguments.name].run(arguments)
     except (feedline.Error, PermissionError) as error:

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from feedline.report import rows, video
+from feedline.report.choices import show_capacity, show_comparison
 from feedline.report.manifest import setup_lines
 from feedline.report.studies import show_experiment
 from feedline.report.terminal import printable, say, show_account
@@ -158,7 +159,7 @@ def show_findings(console: Console, findings: Sequence[Finding]) -> None:
         led |= not is_fault
 
 
-def show_summary(console: Console, summary: Summary) -> None:
+def _show_run(console: Console, summary: Summary) -> None:
     if summary.workload.step is not None:
         _show_measurements(console, summary)
     show_rows(console, "Starts and restarts", rows.restarts(summary.metrics))
@@ -168,6 +169,14 @@ def show_summary(console: Console, summary: Summary) -> None:
         show_account(console, summary.account)
     for experiment in summary.experiments:
         show_experiment(console, experiment)
+
+
+def show_summary(console: Console, summary: Summary) -> None:
+    if summary.comparison and summary.capacity:
+        show_comparison(console, summary.comparison, summary.experiments)
+        show_capacity(console, summary.capacity)
+    else:
+        _show_run(console, summary)
     for note in summary.notes:
         say(console, f"Note: {note}")
     for warning in summary.warnings:

@@ -1,7 +1,8 @@
 """How the summary states a distribution."""
 
+import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from feedline import _core
 
@@ -33,3 +34,12 @@ def pooled(histograms: Iterable[_core.Histogram]) -> _core.Histogram:
     for histogram in histograms:
         total.merge(histogram)
     return total
+
+
+def typical(runs: Iterable[Distribution | None]) -> Distribution | None:
+    """The median of each quantile over runs, and the longest of all."""
+    if not (known := [astuple(each) for each in runs if each]):
+        return None
+    *quantiles, longest = zip(*known, strict=True)
+    p50, p95, p99 = map(statistics.median, quantiles)
+    return Distribution(p50, p95, p99, max(longest))

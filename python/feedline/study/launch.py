@@ -36,7 +36,11 @@ class Ending:
     signalled: bool
 
 
-def _environment(job: Job, extra: Mapping[str, str]) -> dict[str, str]:
+# It takes the arguments of `launch`.
+Launcher = Callable[..., Ending]
+
+
+def environment_of(job: Job, extra: Mapping[str, str]) -> dict[str, str]:
     environment = {**os.environ, **extra, VARIABLE: job.encode()}
     site = str(Path(boot.__file__).with_name("site"))
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, (site, environment.get("PYTHONPATH"))))
@@ -135,7 +139,7 @@ def launch(
         try:
             process = subprocess.Popen(
                 command,
-                env=_environment(job, env),
+                env=environment_of(job, env),
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,

@@ -16,7 +16,7 @@ from feedline.hooks import shells
 from feedline.hooks.job import SWITCH, Job, is_disabled
 from feedline.hooks.notice import say_once
 from feedline.study import inventory, joining, specimens
-from feedline.study.launch import Ending, launch
+from feedline.study.launch import Ending, Launcher, launch
 from feedline.study.manifest import host
 from feedline.study.manifest.git import read_git
 from feedline.study.overrides import Overrides
@@ -110,6 +110,7 @@ def profile(
     stderr: IO[Any] | None = None,
     stdin: int | None = None,
     on_start: Callable[[int], object] = lambda pid: None,
+    launcher: Launcher = launch,
 ) -> Ending:
     """Runs the command, and leaves the raw records in `folder`.
 
@@ -133,7 +134,7 @@ def profile(
                 sample(pid)
                 on_start(pid)
 
-            ending = launch(command, job, request.settings.env, stdout, stderr, start, stdin)
+            ending = launcher(command, job, request.settings.env, stdout, stderr, start, stdin)
         if ending.status == 128 + signal.SIGTERM and (folder.raw / shells.ENDED).exists():
             ending = dataclasses.replace(ending, status=0)
         settings = record.settings | joining.read_settings(folder.raw)

@@ -12,6 +12,9 @@ from feedline import _core
 from feedline.accelerate.ledger import Account, read_account
 from feedline.errors import StorageError
 from feedline.study import caveats, findings, salvage, tools, unknowns
+from feedline.study.capacity.records import Capacity
+from feedline.study.comparison import stored
+from feedline.study.comparison.records import Comparison
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
 from feedline.study.findings.finding import Finding
@@ -46,6 +49,9 @@ class Summary:
     # Whatever makes the figures less than what was asked for.
     warnings: list[str]
     notes: list[str]
+    # Only after `feedline compare`.
+    comparison: Comparison | None = None
+    capacity: Capacity | None = None
 
     @property
     def record(self) -> RunRecord:
@@ -126,6 +132,8 @@ class Summary:
             "findings": [asdict(finding) for finding in self.findings],
             "experiments": [asdict(experiment) for experiment in self.experiments],
             "decision": asdict(self.decision) if self.decision else None,
+            "comparison": asdict(self.comparison) if self.comparison else None,
+            "capacity": asdict(self.capacity) if self.capacity else None,
             "tools": asdict(self.advice),
             "sources": [asdict(source) for source in self.sources],
             "acceleration": {
@@ -212,7 +220,8 @@ def _summarise(nodes: list[Node], overrides: Overrides, trace: Path | None) -> S
     workload, scale = infer(ranks, [line for node in nodes for line in node.setups], overrides)
     metrics = combine(measured, nodes, contexts, scale)
     experiments, decision, problem = salvage.experiments(nodes[0].folder)
-    nodes[0].problems.extend(filter(None, [problem]))
+    comparison, capacity, loss = stored.read(nodes[0].folder)
+    nodes[0].problems.extend(filter(None, [problem, loss]))
     account = _account(nodes)
     hosts = [node.host.name.encode(errors="replace").decode() for node in nodes]
     cuts = run.write_trace(hosts, trace) if trace else None
@@ -228,6 +237,8 @@ def _summarise(nodes: list[Node], overrides: Overrides, trace: Path | None) -> S
         account=account,
         warnings=list(caveats.warnings(nodes, run, measured, metrics, workload, overrides)),
         notes=list(caveats.notes(nodes[0], workload, run.nodes, cuts)),
+        comparison=comparison,
+        capacity=capacity,
     )
 
 

@@ -1,12 +1,17 @@
 """Which sections a report has, and in what order."""
 
+import functools
 from collections.abc import Callable
 
 import feedline
+from feedline.report.capacity import TITLE as CAPACITY
+from feedline.report.comparison import TITLES
 from feedline.report.document import shell
 from feedline.report.document.model import Blocks, Code, Document, Section, Text
-from feedline.report.document.opening import answers, headline
+from feedline.report.document.opening import answers, choices, headline
 from feedline.report.document.sections import (
+    capacity,
+    comparisons,
     experiments,
     findings,
     memory,
@@ -25,7 +30,9 @@ from feedline.report.document.sections import (
 from feedline.study.summary import Summary
 from feedline.units import count, join
 
-_SECTIONS: dict[str, tuple[str, Callable[[Summary], Blocks]]] = {
+_Outline = dict[str, tuple[str, Callable[[Summary], Blocks]]]
+
+_SECTIONS: _Outline = {
     "setup": ("Set-up", setup.blocks),
     "workload": ("Workload definitions", workload.blocks),
     "throughput": ("Throughput", throughput.blocks),
@@ -42,6 +49,16 @@ _SECTIONS: dict[str, tuple[str, Callable[[Summary], Blocks]]] = {
     "sources": ("Sources", sources.blocks),
     "unknowns": ("What was not measured", unknowns.blocks),
 }
+_OF_A_COMPARISON: _Outline = {
+    **{
+        topic: (title, functools.partial(comparisons.of_topic, topic))
+        for topic, title in TITLES.items()
+    },
+    "capacity": (CAPACITY, capacity.blocks),
+    "method": ("How it was measured", comparisons.method),
+    "step": ("Where a sample's time goes", step.blocks),
+    "experiments": ("Experiments", experiments.of_a_comparison),
+}
 
 
 def _subject(summary: Summary) -> Text:
@@ -53,21 +70,34 @@ def _subject(summary: Summary) -> Text:
     return f"{scale}: ", Code(shell.command(summary.record.command).line)
 
 
+def _sections(outline: _Outline, summary: Summary) -> list[Section]:
+    return [Section(key, name, list(blocks(summary))) for key, (name, blocks) in outline.items()]
+
+
 def compose(summary: Summary) -> Document:
-    title, tone = headline.headline(summary)
+    colophon = (
+        f"Written by Feedline {feedline.__version__}. summary.json has every figure, and "
+        "trace.json.gz opens in Perfetto."
+    )
+    if (comparison := summary.comparison) and summary.capacity:
+        return Document(
+            *choices.headline(comparison),
+            subject=(
+                f"On {summary.nodes[0].host.name}: ",
+                Code(shell.command(comparison.command).line),
+            ),
+            answers=choices.answers(comparison),
+            key_figures=list(choices.key_figures(summary.capacity)),
+            warnings=summary.warnings,
+            sections=_sections(_OF_A_COMPARISON, summary),
+            colophon=colophon,
+        )
     return Document(
-        headline=title,
-        tone=tone,
+        *headline.headline(summary),
         subject=_subject(summary),
         answers=answers.answers(summary),
         key_figures=list(headline.key_figures(summary)),
         warnings=summary.warnings,
-        sections=[
-            Section(anchor, name, list(blocks(summary)))
-            for anchor, (name, blocks) in _SECTIONS.items()
-        ],
-        colophon=(
-            f"Written by Feedline {feedline.__version__}. summary.json has every figure, and "
-            "trace.json.gz opens in Perfetto."
-        ),
+        sections=_sections(_SECTIONS, summary),
+        colophon=colophon,
     )

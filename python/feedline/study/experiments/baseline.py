@@ -42,7 +42,7 @@ class Baseline:
     profile: Outcome
 
 
-def _required(lab: Lab, name: str, outcome: Outcome) -> Outcome:
+def required(lab: Lab, name: str, outcome: Outcome) -> Outcome:
     """A run that fails here is made again the next time, once the cause is mended."""
     if outcome.failure is None:
         return outcome
@@ -98,9 +98,19 @@ def _first_length(lab: Lab, request: Request, length: Length) -> tuple[int, int]
     pilot = lab.run("runs/pilot", "pilot", trial, None)
     if _ends_early(pilot):
         return _fitted(pilot, length)
-    warmup, steps = _after_pilot(_required(lab, "runs/pilot", pilot), length)
+    warmup, steps = _after_pilot(required(lab, "runs/pilot", pilot), length)
     known = lab.journal.recall("warmup"), lab.journal.recall("steps")
     return (known[0], known[1]) if known[0] is not None and known[1] else (warmup, steps)
+
+
+def adopt(lab: Lab, profile: Outcome) -> None:
+    """Makes the run the study's own profile."""
+    try:
+        shutil.copytree(
+            RunFolder(profile.folder).raw, RunFolder(lab.folder).raw, dirs_exist_ok=True
+        )
+    except OSError as error:
+        raise StorageError(f"Cannot copy {profile.folder} ({error}). Check the disk.") from None
 
 
 def prepare(
@@ -119,13 +129,8 @@ def prepare(
     if length.steps is None and _ends_early(first):
         request = _settle(lab, request, *_fitted(first, length))
         first = check(1)
-    checks = [_required(lab, f"{arm}/check-1", first), _required(lab, f"{arm}/check-2", check(2))]
+    checks = [required(lab, f"{arm}/check-1", first), required(lab, f"{arm}/check-2", check(2))]
     name = "runs/profile"
-    profile = _required(lab, name, lab.run(name, "baseline, to profile it", request, None))
-    try:
-        shutil.copytree(
-            RunFolder(profile.folder).raw, RunFolder(lab.folder).raw, dirs_exist_ok=True
-        )
-    except OSError as error:
-        raise StorageError(f"Cannot copy {profile.folder} ({error}). Check the disk.") from None
+    profile = required(lab, name, lab.run(name, "baseline, to profile it", request, None))
+    adopt(lab, profile)
     return Baseline(request, checks, profile)

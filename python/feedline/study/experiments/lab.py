@@ -15,6 +15,7 @@ from feedline.study import summary
 from feedline.study.experiments.journal import Journal
 from feedline.study.experiments.outcome import Outcome
 from feedline.study.experiments.watchdog import Watchdog
+from feedline.study.launch import Launcher, launch
 from feedline.study.profile import Request, profile
 from feedline.study.run_folder import FORMAT, RunFolder, make_folder, read_versioned, write_json
 
@@ -56,6 +57,8 @@ class Lab:
     def __init__(self, journal: Journal, report: Callable[[Progress], object]) -> None:
         self.journal = journal
         self.folder = journal.folder
+        # What starts each run's command.
+        self.launcher: Launcher = launch
         self._report = report
         self._walls_s: dict[str, float] = {}
         self._total: int | None = None
@@ -132,7 +135,9 @@ class Lab:
     def _make(self, path: Path, request: Request, limit_s: float | None) -> Outcome:
         folder, start_s = RunFolder.claim(path), time.monotonic()
         with (path / LOG).open("wb") as log, Watchdog(limit_s) as watchdog:
-            ending = profile(request, folder, log, log, subprocess.DEVNULL, watchdog.watch)
+            ending = profile(
+                request, folder, log, log, subprocess.DEVNULL, watchdog.watch, self.launcher
+            )
         if ending.interrupted:
             raise KeyboardInterrupt
         self._warm.append(request.settings.as_pairs())

@@ -27,7 +27,7 @@ from feedline.units import count, duration, interval, join, size, span, throughp
 _MOST_TRIALS = 40
 
 
-def _estimates(experiments: list[Experiment]) -> Iterator[Estimate]:
+def estimates(experiments: list[Experiment]) -> Iterator[Estimate]:
     for each in experiments:
         if each.ratio and each.ci95 and min(each.ci95) > 0:
             pairs = zip(each.baseline_samples_per_s, each.candidate_samples_per_s, strict=False)
@@ -103,6 +103,20 @@ def _facts(experiment: Experiment) -> Iterator[tuple[str, Text]]:
         yield "Candidate runs", join(*map(throughput, experiment.candidate_samples_per_s)) or "None"
 
 
+def _results(trials: Sequence[Trial]) -> Table:
+    listed = [
+        (
+            f"{each.arm.capitalize()}, "
+            + ("check of the batches" if each.round is None else f"round {each.round}"),
+            each.failure or (throughput(each.samples_per_s) if each.samples_per_s else ""),
+            span(each.wall_s),
+            Code(each.folder),
+        )
+        for each in trials
+    ]
+    return Table(("Run", "Result", "Took", "Folder"), listed)
+
+
 def _runs(trials: Sequence[Trial]) -> Blocks:
     """Each command once, above the runs that had it."""
     by_command: dict[tuple[str, ...], list[Trial]] = {}
@@ -110,17 +124,7 @@ def _runs(trials: Sequence[Trial]) -> Blocks:
         by_command.setdefault(tuple(trial.command), []).append(trial)
     for command, alike in by_command.items():
         yield shell.command(command)
-        listed = [
-            (
-                f"{each.arm.capitalize()}, "
-                + ("check of the batches" if each.round is None else f"round {each.round}"),
-                each.failure or (throughput(each.samples_per_s) if each.samples_per_s else ""),
-                span(each.wall_s),
-                Code(each.folder),
-            )
-            for each in alike
-        ]
-        yield Table(("Run", "Result", "Took", "Folder"), listed)
+        yield _results(alike)
 
 
 def _details(experiment: Experiment) -> Details:
@@ -148,14 +152,14 @@ def _repeat(summary: Summary) -> Blocks:
 def blocks(summary: Summary) -> Blocks:
     if not (experiments := summary.experiments):
         yield Paragraph("There is no experiment in this run folder, so no cause is confirmed.")
-    if estimates := list(_estimates(experiments)):
+    if drawn := list(estimates(experiments)):
         caption = (
             "Throughput over the baseline's, with its 95% interval over paired runs. An interval "
             "that crosses 1x does not prove a difference."
         )
-        if any(each.is_hollow for each in estimates):
+        if any(each.is_hollow for each in drawn):
             caption += " A hollow mark means that the batches are not known to be identical."
-        yield Intervals(caption, estimates)
+        yield Intervals(caption, drawn)
     if experiments:
         yield _matrix(experiments)
         text = "Ratios are the candidate's over the baseline's. In the last three, lower is better."
@@ -174,3 +178,20 @@ def blocks(summary: Summary) -> Blocks:
     if experiments:
         yield Heading("Every run, with its command")
         yield from map(_details, experiments)
+
+
+def of_a_comparison(summary: Summary) -> Blocks:
+    """Without the runs' commands, whose trial files are gone."""
+    if not (experiments := summary.experiments):
+        yield Paragraph("No factor had two arms that this machine can run.")
+        return
+    yield _matrix(experiments)
+    yield Paragraph(
+        "Ratios are the candidate's over the baseline's. In the last three, lower is better. "
+        "Memory and the start leave out most of what importing torch costs.",
+        quiet=True,
+    )
+    yield Heading("Every run")
+    for each in experiments:
+        inner: list[Block] = [Facts(list(_facts(each))), _results(each.trials[:_MOST_TRIALS])]
+        yield Details(f"{each.setting}: {count(len(each.trials), 'run')}", inner)

@@ -1,0 +1,1 @@
+"""The study of `feedline compare`: sharding, storage, transfer and placement on a user's data."""
