@@ -33,9 +33,16 @@ _LOADER_PARTS = {
 
 def _hide_from_compiler(rules: Any) -> None:
     """torch.compile must leave the hooks' own frames alone. It does trace those of transforms."""
-    for name in list(sys.modules):
-        if name.startswith("feedline.hooks.") and name != "feedline.hooks.transforms":
+    hooks = {name for name in list(sys.modules) if name.startswith("feedline.hooks.")}
+    # Each `add` would compile one long expression anew, which comes to half a second.
+    recompile = getattr(rules, "_recompile_re", lambda: None)
+    rules._recompile_re = lambda: None
+    try:
+        for name in sorted(hooks - {"feedline.hooks.transforms"}):
             rules.add(name)
+    finally:
+        rules._recompile_re = recompile
+        recompile()
 
 
 def _hook_torch(torch: Any, job: Job, counter: StepCounter) -> None:
