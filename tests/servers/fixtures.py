@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import socket
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import pytest
 
 from . import Nginx, NotInstalledError, Proxy, Seaweed
+from .programs import HOST
 
 _Server = TypeVar("_Server")
 
@@ -24,12 +26,15 @@ def _installed(server: Callable[[], _Server]) -> _Server:
 @pytest.fixture(scope="session", autouse=True)
 def _no_real_store() -> Iterator[None]:
     """Keeps the tests, and their jobs, away from the user's keys, stores and data cache."""
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as deaf:
+        deaf.bind((HOST, 0))
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
         patch.delenv("FEEDLINE_DATA_CACHE", raising=False)
         for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
             patch.setenv(name, os.devnull)
+        # The port is ours, and refuses every connection.
+        patch.setenv("AWS_ENDPOINT_URL", f"http://{HOST}:{deaf.getsockname()[1]}")
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("no_proxy", "127.0.0.1,localhost")
         yield

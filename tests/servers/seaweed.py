@@ -35,7 +35,7 @@ class Seaweed:
         self.url = f"http://{HOST}:{self._ports['s3.port']}"
 
     def __enter__(self) -> "Seaweed":
-        self.client = self._make_client()
+        self.client = self._make_client(self.url)
         self._folder = Path(tempfile.mkdtemp(prefix="seaweed-"))
         key = {"accessKey": self.access_key, "secretKey": self.secret_key}
         identities = [
@@ -109,10 +109,11 @@ class Seaweed:
                 self.put(f"{prefix}/{path.relative_to(folder)}", path.read_bytes())
         return prefix
 
-    def presign(self, url: str) -> str:
-        return str(self.client.generate_presigned_url("get_object", _address(url)))
+    def presign(self, url: str, endpoint_url: str | None = None) -> str:
+        client = self._make_client(endpoint_url) if endpoint_url else self.client
+        return str(client.generate_presigned_url("get_object", _address(url)))
 
-    def _make_client(self) -> Any:
+    def _make_client(self, endpoint_url: str) -> Any:
         import botocore.config
         import botocore.session
 
@@ -127,7 +128,7 @@ class Seaweed:
         return botocore.session.Session().create_client(
             "s3",
             self.region,
-            endpoint_url=self.url,
+            endpoint_url=endpoint_url,
             aws_access_key_id=self.access_key,
             aws_secret_access_key=self.secret_key,
             config=config,
@@ -152,7 +153,7 @@ class Seaweed:
         }
         command = [self._program, "-logtostderr", "server"]
         command += [f"-{name}={value}" for name, value in flags.items()]
-        variables = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1", "GOGC": "400"}
+        variables = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         self._server = Server(pinned(command, self._cores), self._folder, variables)
         return self._server
 
