@@ -117,6 +117,9 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/resume.py "$(DATA)"
 	$(BIN)/python benchmarks/shuffle.py
 	$(BIN)/python benchmarks/index.py build/index-benchmark
+	scripts/test-servers
+	scripts/system-packages curl
+	$(BIN)/python benchmarks/storage.py "$(DATA)"
 	$(BIN)/python benchmarks/scan.py "$(DATA)"
 	$(BIN)/python benchmarks/load_image.py "$(DATA)"
 	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
