@@ -121,6 +121,7 @@ bench: $(VENV)/.dev
 	scripts/system-packages curl
 	$(BIN)/python benchmarks/storage.py "$(DATA)"
 	$(BIN)/python benchmarks/scan.py "$(DATA)"
+	$(BIN)/python benchmarks/capacity.py "$(DATA)"
 	$(BIN)/python benchmarks/load_image.py "$(DATA)"
 	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
 	$(BIN)/python benchmarks/run.py "$(DATA)"
