@@ -121,6 +121,8 @@ void bind_sample_reader(nb::module_& module) {
           },
           "source"_a, "of_members"_a, "media"_a, "stems"_a, "values"_a, "is_ragged"_a,
           "root"_a.none(), "extensions"_a, "places"_a)
+      .def_prop_ro("is_far", &scan::SampleReader::is_far)
+      .def("cancel", &scan::SampleReader::cancel)
       .def(
           "read",
           [](const scan::SampleReader& it, uint64_t number) {
@@ -133,12 +135,12 @@ void bind_sample_reader(nb::module_& module) {
           "sample"_a, WithoutGil());
   module.def(
       "file_list",
-      [](const std::vector<nb::bytes>& paths) {
+      [](const std::vector<nb::bytes>& paths, std::shared_ptr<store::Store> store) {
         std::vector<std::string> list(paths.size());
         std::ranges::transform(paths, list.begin(), path_from);
-        return scan::file_list(std::move(list));
+        return scan::file_list(std::move(list), std::move(store));
       },
-      "paths"_a);
+      "paths"_a, "store"_a);
 }
 
 void bind_survey(nb::module_& module) {

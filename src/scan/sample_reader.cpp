@@ -74,6 +74,17 @@ SampleReader::SampleReader(const dataset::Source& source, Layout layout, uint64_
   for (const dataset::Column& column : columns) singly_.push_back(source.select({column}, places));
 }
 
+bool SampleReader::is_far() const {
+  const auto waits = [](const auto& reader) { return reader->distance().concurrency > 0; };
+  return waits(together_) || std::ranges::any_of(media_, waits);
+}
+
+void SampleReader::cancel() const {
+  together_->cancel();
+  for (const auto& reader : singly_) reader->cancel();
+  for (const auto& reader : media_) reader->cancel();
+}
+
 Sample SampleReader::begin(uint64_t number) const {
   Sample sample;
   sample.number = number;

@@ -36,6 +36,10 @@ class SampleReader {
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  // Whether reads wait for a network, so that many should be under way at once.
+  [[nodiscard]] bool is_far() const;
+  // Makes reads that wait fail, now and from now on.
+  void cancel() const;
 
   // With its key and values. Only a shard's sample has its media yet.
   [[nodiscard]] Sample begin(uint64_t number) const;

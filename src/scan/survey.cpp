@@ -48,7 +48,10 @@ std::optional<Sample> Survey::next() {
 
 bool Survey::find_in_files(const Sample& sample, std::vector<Header>& images) const {
   const std::vector<std::string> paths = reader_->paths_of(sample);
-  if (paths.empty() || !std::ranges::all_of(paths, dataset::has_image_extension)) return false;
+  const auto is_local_image = [](const std::string& path) {
+    return dataset::has_image_extension(path) && !io::is_url(path);
+  };
+  if (paths.empty() || !std::ranges::all_of(paths, is_local_image)) return false;
   try {
     for (const std::string& path : paths) {
       const auto header = plain_header(*io::open_object(path), check_, most_pixels_);

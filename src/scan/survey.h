@@ -48,7 +48,10 @@ class Survey {
   // Examines the round's samples until one has a fault, or a medium that is no plain image, and
   // gives that one. None once the round has no sample left. Thread-safe.
   [[nodiscard]] std::optional<Sample> next();
-  void stop() { stopped_ = true; }
+  void stop() {
+    stopped_ = true;
+    reader_->cancel();
+  }
 
   [[nodiscard]] const ImageCounts& images() const { return images_; }
   [[nodiscard]] const std::vector<CaptionCounts>& captions() const { return captions_; }

@@ -191,7 +191,7 @@ def test_the_input_and_other_files_are_never_written_to(data, tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("name", ["shard-000001.tar", "sizes.json"])
+@pytest.mark.parametrize("name", ["shard-000001.tar", "sizes.json", "shard-000000.tar.fli"])
 def test_a_file_that_appears_between_two_runs_is_kept(data, tmp_path, name):
     stop_at_a_broken_file(data, out := tmp_path / "out")
     (out / name).write_text("mine")

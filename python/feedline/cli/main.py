@@ -12,6 +12,7 @@ from feedline.cli import (
     demo,
     env,
     gate,
+    index,
     pack,
     profile,
     report,
@@ -33,6 +34,7 @@ _COMMANDS = {
     "capacity": capacity,
     "scan": scan,
     "pack": pack,
+    "index": index,
     "env": env,
 }
 

@@ -113,6 +113,17 @@ class Destination:
                 raise self.foreign(name)
             written.rename(self.out / name)
 
+    def refuse_taken(self, names: Iterable[str]) -> None:
+        if taken := set(names) & set(os.listdir(self.out)):
+            raise self.foreign(min(taken))
+
+    def remove_partial(self, names: Iterable[str]) -> None:
+        """What a kill left of these files, if they were written under a hidden name first."""
+        wanted = set(names)
+        for path in self.out.glob(".*.part"):
+            if path.name[1:].rsplit(".", 2)[0] in wanted:
+                path.unlink()
+
     def sync_work(self) -> None:
         _sync(self.work)
 

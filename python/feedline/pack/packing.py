@@ -12,18 +12,21 @@ import PIL
 
 from feedline import _core
 from feedline.errors import DecodeError, Error, StorageError
+from feedline.loader.sources.sidecars import CATALOGUE, SUFFIX, write_indexes
 from feedline.machine.cores import default_threads
 from feedline.pack.assembly import assemble, written_path
 from feedline.pack.destination import Destination, refuse_overlap
 from feedline.pack.options import PackOptions
 from feedline.pack.progress import Watcher
-from feedline.pack.record import FORMAT, Origin, Record
+from feedline.pack.record import FORMAT, Origin, Record, ShardEntry
 from feedline.pack.staging import InputChangedError, Staging
 from feedline.pack.videos import ffmpeg_release
 from feedline.redact import redact_text
 from feedline.scan.broken import Broken
 from feedline.scan.data import Data, open_data
 from feedline.scan.samples import Samples
+from feedline.storage.objects import Stored, stamped
+from feedline.storage.storage import Storage, given_or_default, is_remote, shown
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,16 @@ class Packed:
 
 
 def _origin(samples: Samples) -> Origin:
-    facts: list[object] = [samples.source.identity.digest if samples.source else [*samples.paths]]
+    facts: list[object] = [
+        samples.source.identity.digest if samples.source else [*map(shown, samples.paths)]
+    ]
     if samples.kind in ("webdataset", "parquet"):
         # Their identity leaves out most of their bytes.
-        found = [os.stat(path) for path in samples.paths if "://" not in path]
+        found = [os.stat(path) for path in samples.paths if not is_remote(path)]
+        remote = stamped(
+            [Stored(path) for path in samples.paths if is_remote(path)], samples.storage
+        )
+        facts += [(each.size_bytes, each.tag) for each in remote]
         facts += [(each.st_size, each.st_mtime_ns) for each in found]
     digest = _core.digest(json.dumps([facts, list(samples.media)]).encode())
     return Origin(samples.kind, samples.count, f"{digest:016x}")
@@ -60,7 +69,7 @@ def _wanted_record(data: Sequence[str], samples: Samples, options: PackOptions) 
     chosen = options.that_shape_the_shards()
     chosen["table"] = {name: value for name, value in options.table.items() if name != "root"}
     return Record(
-        [redact_text(name) for name in data],
+        [redact_text(shown(name)) for name in data],
         _origin(samples),
         json.loads(json.dumps(chosen)),
         programs,
@@ -73,6 +82,10 @@ def _another_pack(out: Path, difference: str) -> Error:
         f"Cannot go on with the pack in {out}: {redact_text(difference)}. To start again, delete "
         "that folder or name another."
     )
+
+
+def _index_names(shards: Sequence[ShardEntry]) -> list[str]:
+    return [CATALOGUE, *(shard.name + SUFFIX for shard in shards)]
 
 
 class _Run:
@@ -156,12 +169,15 @@ class _Run:
             shards = assemble(spool, self._destination, self._options, self._threads, self._watch)
         except _core.BadData as error:
             raise _another_pack(self._destination.out, str(error)) from None
+        self._destination.refuse_taken(_index_names(shards))
         return self._saved(replace(record, shards=shards))
 
     def _publish(self, record: Record) -> Record:
         destination = self._destination
         for shard in record.shards:
             destination.publish(written_path(destination, shard.name), shard.name)
+        destination.remove_partial(_index_names(record.shards))
+        write_indexes([destination.out / shard.name for shard in record.shards])
         sizes = {shard.name: shard.samples for shard in record.shards}
         destination.publish_text("sizes.json", json.dumps(sizes, indent=2) + "\n")
         return self._saved(replace(record, is_complete=True))
@@ -171,8 +187,10 @@ class _Run:
         return record
 
 
-def _open(data: Sequence[str], options: PackOptions) -> tuple[Samples, list[Broken]]:
-    samples, broken = open_data(Data(data, options.media, dict(options.table)))
+def _open(
+    data: Sequence[str], options: PackOptions, storage: Storage
+) -> tuple[Samples, list[Broken]]:
+    samples, broken = open_data(Data(data, options.media, dict(options.table), storage))
     if broken and not options.skip_broken:
         raise DecodeError(
             f"Cannot pack {broken[0].name}: {broken[0].cause}. {broken[0].remedy}. Or add "
@@ -186,10 +204,12 @@ def pack(
     out: str | os.PathLike[str],
     options: PackOptions | None = None,
     watch: Watcher | None = None,
+    storage: Storage | None = None,
 ) -> Packed:
     """Writes `data` as shards into the folder `out`, or goes on where an earlier call stopped.
 
     `data` is what `feedline scan` takes. `watch` is told the progress, on the calling thread.
+    `storage` has the settings for data at `s3://` or `http(s)://`.
 
     Raises:
         feedline.DecodeError: A sample is broken, and `options.skip_broken` is off.
@@ -200,7 +220,7 @@ def pack(
     names, options = [os.fspath(each) for each in each_name], options or PackOptions()
     if "://" in os.fspath(out):
         raise Error("Shards are written to a local folder. Name one, and upload them from there.")
-    samples, broken = _open(names, options)
+    samples, broken = _open(names, options, given_or_default(storage))
     root = [os.fspath(options.table["root"])] if options.table.get("root") else []
     try:
         refuse_overlap(Path(out), [*names, *samples.paths, *root])

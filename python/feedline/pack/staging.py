@@ -1,6 +1,7 @@
 """The first pass: checks every sample, shrinks its media, and puts it in the spool."""
 
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from feedline.pack.progress import Progress, Watcher, run_lanes
 from feedline.pack.videos import Encoder, needs_encoding
 from feedline.scan import media
 from feedline.scan.broken import Broken
-from feedline.scan.samples import Samples
+from feedline.scan.samples import FAR_THREADS, Samples
 
 # Opening a video finds that it is cut short, and its first frame that it can be decoded.
 _DEPTH = media.Depth([_core.FrameSampler(_core.UniformFrames(1, False), 1, True)])
@@ -44,9 +45,11 @@ class Staged:
 
 class Staging:
     def __init__(self, samples: Samples, options: PackOptions, threads: int) -> None:
-        self._samples, self._options, self._threads = samples, options, threads
+        self._samples, self._options = samples, options
         self._columns = columns_of(samples, options)
         self._reader = samples.reader(self._columns.values, threads)
+        self._threads = max(threads, FAR_THREADS if self._reader.is_far else 1)
+        self._cores = threading.Semaphore(threads)
         self._encoder = Encoder(options)
 
     def stamp(self, watch: Watcher) -> int:
@@ -82,6 +85,7 @@ class Staging:
 
         def stop() -> None:
             stager.stop()
+            self._reader.cancel()
             self._encoder.stop()
 
         run_lanes(self._threads, work, tick, stop)
@@ -111,7 +115,7 @@ class Staging:
         sample = held.sample
         if sample.faults:
             return self._samples.faults_of(sample)[0]
-        with _Scratch(scratch) as files:
+        with self._cores, _Scratch(scratch) as files:
             for file in sample.media:
                 if broken := self._prepare(file, files):
                     return self._named(broken, sample.number)

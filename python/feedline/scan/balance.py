@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from feedline.redact import redact_text
 from feedline.scan.samples import Samples
+from feedline.storage.objects import Stored, stamped
+from feedline.storage.storage import is_remote, shown
 
 # Each is the ranks of a job times the workers of a rank.
 _READERS = (2, 8, 32, 128, 512)
@@ -68,17 +70,23 @@ def balance_of(shards: Sequence[Shard]) -> Balance:
     return Balance(len(shards), sum(sizes), Spread.of(counts), Spread.of(sizes), splits, [*shards])
 
 
-def shards_of(samples: Samples) -> list[Shard]:
-    """For shards or Parquet files. It takes the counts from the index, and reads no sample."""
+def _end_of(samples: Samples, path: str, first: int) -> int:
+    """The sample after the shard's last. A source starts each sample's name with its shard's."""
+    start = os.path.normpath(shown(path) if is_remote(path) else os.path.abspath(path)) + ", "
+
+    def is_past(sample: int) -> bool:
+        return not os.path.normpath(samples.native.describe(sample)).startswith(start)
+
+    return bisect.bisect_left(range(samples.count), True, lo=first, key=is_past)
+
+
+def shards_of(samples: Samples) -> list[Shard] | None:
+    """Takes the counts from the index, and reads no sample. None if a shard is named twice."""
+    if len(set(map(os.path.abspath, samples.paths))) < len(samples.paths):
+        return None
     shards, first = [], 0
-    for path in samples.paths:
-        start = os.path.normpath(os.path.join(os.getcwd(), path)) + ", "
-        end = bisect.bisect_left(
-            range(samples.count),
-            True,
-            lo=first,
-            key=lambda at: not os.path.normpath(samples.native.describe(at)).startswith(start),
-        )
-        shards.append(Shard(redact_text(path), end - first, os.path.getsize(path)))
+    for each in stamped([Stored(path) for path in samples.paths], samples.storage):
+        end = _end_of(samples, each.location, first)
+        shards.append(Shard(redact_text(shown(each.location)), end - first, each.size_bytes or 0))
         first = end
     return shards

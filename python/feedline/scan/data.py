@@ -12,11 +12,14 @@ from feedline.errors import Error
 from feedline.loader.sources.folder import MEDIA_EXTENSIONS, folder
 from feedline.loader.sources.manifest import manifest
 from feedline.loader.sources.parquet import parquet
-from feedline.loader.sources.patterns import expand, local_path
+from feedline.loader.sources.patterns import expand, place_of
+from feedline.loader.sources.source import Source
 from feedline.loader.sources.webdataset import webdataset
 from feedline.scan import media
 from feedline.scan.broken import Broken
 from feedline.scan.samples import Samples, loose_files, of_folder, of_shards, of_table
+from feedline.storage.objects import has_query
+from feedline.storage.storage import Storage, is_remote, shown
 
 _SHARDS, _PARQUET = (".tar", ".tar.gz", ".tgz"), (".parquet", ".parq", ".pq")
 _MEDIA = tuple(f".{extension}" for extension in MEDIA_EXTENSIONS)
@@ -31,43 +34,50 @@ class Data:
     media: Sequence[str] = ()
     # Arguments of feedline.manifest.
     table: dict[str, Any] = field(default_factory=dict)
+    storage: Storage = field(default_factory=Storage)
 
 
 def _ending_in(endings: tuple[str, ...], paths: Sequence[str]) -> list[str]:
-    return [path for path in paths if path.lower().endswith(endings)]
+    plain = (path.partition("?")[0] if has_query(path) else path for path in paths)
+    return [path for path, name in zip(paths, plain, strict=True) if name.lower().endswith(endings)]
+
+
+def _numbered(paths: Sequence[str], data: Data) -> Source:
+    """Any sample of it can be read, which a stream of remote shards would not allow."""
+    return webdataset(paths, storage=data.storage, split="sample")
 
 
 def _shards(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
     """A loader refuses all shards for one that is damaged. A scan goes on with the others."""
     try:
-        return of_shards(webdataset(paths), paths, data.media), []
+        return of_shards(_numbered(paths, data), paths, data.media), []
     except Error:
         whole, broken = [], []
         for path in paths if len(paths) > 1 else ():
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
-                    webdataset([path])
+                    _numbered([path], data)
                 whole.append(path)
             except Error as error:
-                broken.append(Broken.of(path, str(error)))
+                broken.append(Broken.of(shown(path), str(error)))
         if not (whole and broken):
             raise
-    return of_shards(webdataset(whole), whole, data.media), broken
+    return of_shards(_numbered(whole, data), whole, data.media), broken
 
 
 def _manifest(path: str, data: Data) -> Samples:
     try:
-        source = manifest(path, **data.table)
-        root = local_path(data.table["root"]) if data.table.get("root") else os.path.dirname(path)
+        source = manifest(path, **data.table, storage=data.storage)
+        root = place_of(data.table["root"]) if data.table.get("root") else os.path.dirname(path)
         return of_table(source, [path], data.media, root)
     except ValueError as error:
-        raise Error(f"Cannot read {path}: {error}.") from None
+        raise Error(f"Cannot read {shown(path)}: {error}.") from None
 
 
 def _is_media(path: str) -> bool:
     """For a name that tells nothing. A damaged video is still one."""
-    if path.lower().endswith(_TABLES):
+    if is_remote(path) or path.lower().endswith(_TABLES):
         return False
     verdict = media.examine(_core.MediaFile.at(os.fsencode(path)), 0)
     if isinstance(verdict, Broken):
@@ -80,33 +90,39 @@ def _files(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
     if taken := shards or tables or loose:
         if left_out := sorted(set(paths) - set(taken)):
             warnings.warn(
-                f"Files of another kind are left out: {len(left_out):,}, such as {left_out[0]}.",
+                f"Files of another kind are left out: {len(left_out):,}, such as "
+                f"{shown(left_out[0])}.",
                 stacklevel=1,
             )
     elif len(paths) > 1:
         raise Error(
-            f"Cannot read {paths[0]} and {len(paths) - 1} more together, since they are not named "
-            "as images, videos, shards or Parquet files are. Name one at a time."
+            f"Cannot read {shown(paths[0])} and {len(paths) - 1} more together, since they are "
+            "not named as images, videos, shards or Parquet files are. Name one at a time."
         )
     elif not _is_media(paths[0]):
         return _manifest(paths[0], data), []
     if shards:
         return _shards(shards, data)
     if tables:
-        return of_table(parquet(tables), tables, data.media), []
-    return loose_files(loose or paths), []
+        return of_table(parquet(tables, storage=data.storage), tables, data.media), []
+    return loose_files(loose or paths, data.storage), []
 
 
 def _folder(root: str, data: Data) -> tuple[Samples, list[Broken]]:
     try:
-        source = folder(root)
+        source = folder(root, storage=data.storage)
     except Error as error:
         try:
-            packed = expand(root, _SHARDS + _PARQUET)
+            packed = expand(root, _SHARDS + _PARQUET, data.storage)
+            # A remote name that is no folder's comes back as it is, and may be a manifest's.
+            if packed == [root]:
+                return _files(packed, data)
         except Error:
             raise error from None
         return _files(packed, data)
-    if packed := _ending_in(_SHARDS + _PARQUET, sorted(os.listdir(root))):
+    if packed := _ending_in(
+        _SHARDS + _PARQUET, [] if is_remote(root) else sorted(os.listdir(root))
+    ):
         warnings.warn(
             f"The folder also holds shards or Parquet files, such as {packed[0]}, which are left "
             "out. To take those, name them.",
@@ -115,13 +131,22 @@ def _folder(root: str, data: Data) -> tuple[Samples, list[Broken]]:
     return of_folder(source, root), []
 
 
+def _may_be_folder(place: str) -> bool:
+    if not is_remote(place):
+        return os.path.isdir(place)
+    is_pattern = re.search(r"[*?{]|::", place.partition("://")[2].partition("/")[2])
+    return not (is_pattern or _ending_in(_SHARDS + _PARQUET + _MEDIA + _TABLES, [place]))
+
+
 def open_data(data: Data) -> tuple[Samples, list[Broken]]:
     """Also gives the shards that cannot be read at all. Warns of what it leaves out."""
     try:
-        if len(data.names) == 1 and os.path.isdir(root := local_path(data.names[0])):
+        if len(data.names) == 1 and _may_be_folder(root := place_of(data.names[0])):
             samples, broken = _folder(root, data)
         else:
-            samples, broken = _files(expand(data.names, _SHARDS + _PARQUET + _MEDIA), data)
+            samples, broken = _files(
+                expand(data.names, _SHARDS + _PARQUET + _MEDIA, data.storage), data
+            )
     except Error as error:
         raise Error(_with_flags(str(error))) from None
     if data.table and samples.kind != "manifest":

@@ -11,6 +11,10 @@ from feedline.loader.sources.folder import MEDIA_EXTENSIONS
 from feedline.loader.sources.source import Source
 from feedline.scan.broken import Broken
 from feedline.scan.columns import holds_files, media_columns, no_media
+from feedline.storage.storage import Storage, is_remote
+
+# Threads that read from a network. They mostly wait, and each holds a sample.
+FAR_THREADS = 32
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Samples:
     media: Sequence[str]
     # The folder, the manifest, or each of the shards and files.
     paths: Sequence[str]
+    storage: Storage
     # Where the relative paths of media start. None if the source alone resolves them.
     root: str | None = None
     # For shards: how the names of media end.
@@ -37,6 +42,12 @@ class Samples:
         """Reads the media, and these columns. Of a shard it reads every member."""
         paths = [column for column in self.media if not holds_files(self.source, column)]
         stems = stems_of(self.media).values() if len(self.media) > 1 else [""]
+        # A remote table must not choose among this machine's files, which its source sees to.
+        root = (
+            None
+            if self.root is None or is_remote(self.root)
+            else os.fsencode(os.path.join(self.root, ""))
+        )
         try:
             return _core.SampleReader(
                 self.native,
@@ -45,7 +56,7 @@ class Samples:
                 stems=list(stems),
                 values=list(dict.fromkeys([*values, *paths])),
                 is_ragged=self.kind == "manifest",
-                root=None if self.root is None else os.fsencode(os.path.join(self.root, "")),
+                root=root,
                 extensions=list(MEDIA_EXTENSIONS),
                 places=threads,
             )
@@ -68,13 +79,13 @@ def stems_of(columns: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def loose_files(paths: Sequence[str]) -> Samples:
-    native = _core.file_list([os.fsencode(path) for path in paths])
-    return Samples("files", native, None, ["file"], paths, root="")
+def loose_files(paths: Sequence[str], storage: Storage) -> Samples:
+    native = _core.file_list([os.fsencode(path) for path in paths], storage.native)
+    return Samples("files", native, None, ["file"], paths, storage, root="")
 
 
 def of_folder(source: Source, root: str) -> Samples:
-    return Samples("folder", source.native(), source, ["file"], [root], root="")
+    return Samples("folder", source.native(), source, ["file"], [root], source.storage, root="")
 
 
 def of_shards(source: Source, paths: Sequence[str], media: Sequence[str]) -> Samples:
@@ -82,7 +93,9 @@ def of_shards(source: Source, paths: Sequence[str], media: Sequence[str]) -> Sam
     found = [name for name in source.columns if f".{name.lower()}".endswith(endings)]
     if not found:
         raise no_media(source, "No member's extension is that of an image or a video")
-    return Samples("webdataset", source.native(), source, found, paths, endings=endings)
+    return Samples(
+        "webdataset", source.native(), source, found, paths, source.storage, endings=endings
+    )
 
 
 def of_table(
@@ -91,7 +104,9 @@ def of_table(
     """A row may leave out any of the media columns, as in a mixture of images, videos and text."""
     columns = [stored_name(source, each) for each in media] or media_columns(source)
     kind = source.identity.kind
-    return Samples(kind, source.native(), source, list(dict.fromkeys(columns)), paths, root)
+    return Samples(
+        kind, source.native(), source, list(dict.fromkeys(columns)), paths, source.storage, root
+    )
 
 
 def stored_name(source: Source, column: str) -> str:

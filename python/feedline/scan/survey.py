@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,8 +18,9 @@ from feedline.scan.balance import Balance, balance_of, shards_of
 from feedline.scan.broken import Broken
 from feedline.scan.captions import Captions, caption_columns
 from feedline.scan.data import Data, open_data
-from feedline.scan.samples import Samples
+from feedline.scan.samples import FAR_THREADS, Samples
 from feedline.scan.tally import Images, ImageTally, Videos, VideoTally
+from feedline.storage.storage import shown
 
 FORMAT = 1
 # Unless the user says how many, a scan ends once it has seen so many samples, images or videos.
@@ -77,10 +79,13 @@ class _Findings:
     """The native survey counts the plain images, and hands over the samples that hold more."""
 
     def __init__(self, samples: Samples, captions: list[str], check: str, threads: int) -> None:
-        self._samples, self._threads = samples, threads
+        reader = samples.reader(captions, threads)
+        self._samples, self._threads = samples, FAR_THREADS if reader.is_far else threads
+        # More decoders than cores would lengthen the times that are measured.
+        self._cores = threading.Semaphore(threads)
         self._depth = media.Depth(decodes_images=check == "pixels")
         self.survey = _core.Survey(
-            samples.reader(captions, threads),
+            reader,
             captions,
             _core.ImageCheck[check.upper()],
             media.most_pixels(),
@@ -114,10 +119,9 @@ class _Findings:
         judged: dict[int, list[media.Verdict]] = {}
         while (sample := self.survey.next()) is not None:
             doubtful = (file for file in sample.media if file.plain_size is None)
-            judged[sample.number] = [
-                *self._samples.faults_of(sample),
-                *(media.examine(file, sample.number, self._depth) for file in doubtful),
-            ]
+            with self._cores:
+                verdicts = [media.examine(file, sample.number, self._depth) for file in doubtful]
+            judged[sample.number] = [*self._samples.faults_of(sample), *verdicts]
         return judged
 
     def _add(self, verdicts: list[media.Verdict]) -> None:
@@ -140,7 +144,11 @@ class _Findings:
 def _not_measured(
     findings: _Findings, videos: Videos | None, shards: Balance | None
 ) -> dict[str, str]:
-    reasons = {} if shards else {"shards": "The data is not in shards or Parquet files."}
+    reasons = (
+        {}
+        if shards
+        else {"shards": "The data is not in shards or Parquet files, or one is named twice."}
+    )
     if not findings.images:
         reasons["images"] = "No file that was examined is a readable image."
     if videos is None:
@@ -175,12 +183,13 @@ def scan(
         for reason, times in findings.unexamined.items()
     ]
     images, videos = findings.images.result(), findings.videos.result()
-    shards = balance_of(shards_of(samples)) if samples.kind in ("webdataset", "parquet") else None
+    each_shard = shards_of(samples) if samples.kind in ("webdataset", "parquet") else None
+    shards = balance_of(each_shard) if each_shard else None
     media_bytes = sum(each.total_bytes for each in (images, videos) if each)
     lengths = list(map(Captions.of, captions, findings.survey.captions))
     is_sample = findings.examined < samples.count
     return Scan(
-        data=[redact_text(name) for name in data.names],
+        data=[redact_text(shown(name)) for name in data.names],
         kind=samples.kind,
         samples=samples.count,
         parts=samples.source.identity.parts if samples.source else 1,
