@@ -420,6 +420,8 @@ def test_shard_balance_is_of_all_shards_even_in_a_sample(scan, data, tmp_path, c
     ]
     main(["scan", str(tmp_path)])
     assert "2 readers get 3 to 9 samples each, and idle for 33%" in capsys.readouterr().out
+    repeated = scan(paths[1], paths[1], paths[2], paths[0], paths[1])["shards"]["each"]
+    assert [each["samples"] for each in repeated] == [1, 1, 0, 9, 1]
 
 
 @pytest.mark.parametrize(

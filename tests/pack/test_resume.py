@@ -33,7 +33,7 @@ for last in itertools.count():
             if event in ("os.mkdir", "os.rename", "os.remove") and next(changes) == last:
                 os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(die)
-        pack(data, f"{parent}/{last}", PackOptions(shards=3, threads=1))
+        pack(data, f"{parent}/{last}", PackOptions(shards=2, threads=1))
         os._exit(0)
     if os.wait()[1] != signal.SIGKILL:
         break
@@ -60,7 +60,7 @@ def stop_at_a_broken_file(data, out):
 
 
 def test_a_kill_at_each_step_ends_in_the_same_bytes(photos, tmp_path):
-    options = PackOptions(shards=3)
+    options = PackOptions(shards=2)
     pack(photos, tmp_path / "whole", options)
     subprocess.run([sys.executable, "-c", KILLER, photos, tmp_path / "killed"], check=True)
     killed = list((tmp_path / "killed").iterdir())

@@ -26,7 +26,7 @@ from feedline.scan.broken import Broken
 from feedline.scan.data import Data, open_data
 from feedline.scan.samples import Samples
 from feedline.storage.objects import Stored, stamped
-from feedline.storage.storage import Storage, given_or_default, is_remote, shown
+from feedline.storage.storage import Storage, is_remote, shown
 
 
 @dataclass(frozen=True)
@@ -188,9 +188,9 @@ class _Run:
 
 
 def _open(
-    data: Sequence[str], options: PackOptions, storage: Storage
+    data: Sequence[str], options: PackOptions, storage: Storage | None
 ) -> tuple[Samples, list[Broken]]:
-    samples, broken = open_data(Data(data, options.media, dict(options.table), storage))
+    samples, broken = open_data(Data(data, options.media, dict(options.table)), storage)
     if broken and not options.skip_broken:
         raise DecodeError(
             f"Cannot pack {broken[0].name}: {broken[0].cause}. {broken[0].remedy}. Or add "
@@ -220,7 +220,7 @@ def pack(
     names, options = [os.fspath(each) for each in each_name], options or PackOptions()
     if "://" in os.fspath(out):
         raise Error("Shards are written to a local folder. Name one, and upload them from there.")
-    samples, broken = _open(names, options, given_or_default(storage))
+    samples, broken = _open(names, options, storage)
     root = [os.fspath(options.table["root"])] if options.table.get("root") else []
     try:
         refuse_overlap(Path(out), [*names, *samples.paths, *root])

@@ -2,7 +2,9 @@
 
 import contextlib
 import errno
+import functools
 import os
+import shutil
 import subprocess
 import threading
 from pathlib import Path
@@ -24,8 +26,14 @@ _REMEDY = "Replace the file, or leave it out of the data set"
 
 def ffmpeg_release() -> str | None:
     """None if there is no such program."""
+    program = shutil.which("ffmpeg")
+    return _release_of(program) if program else None
+
+
+@functools.cache
+def _release_of(program: str) -> str | None:
     try:
-        said = subprocess.run(["ffmpeg", "-version"], capture_output=True, stdin=subprocess.DEVNULL)
+        said = subprocess.run([program, "-version"], capture_output=True, stdin=subprocess.DEVNULL)
     except OSError:
         return None
     return said.stdout.decode(errors="replace").partition(" Copyright")[0]

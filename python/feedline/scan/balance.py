@@ -1,11 +1,15 @@
 """How evenly the samples and bytes of a data set lie in its shards."""
 
 import bisect
+import itertools
 import os
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from feedline.errors import Error, StorageError
+from feedline.loader.sources.parquet import parquet
+from feedline.loader.sources.webdataset import webdataset
 from feedline.redact import redact_text
 from feedline.scan.samples import Samples
 from feedline.storage.objects import Stored, stamped
@@ -80,13 +84,33 @@ def _end_of(samples: Samples, path: str, first: int) -> int:
     return bisect.bisect_left(range(samples.count), True, lo=first, key=is_past)
 
 
-def shards_of(samples: Samples) -> list[Shard] | None:
-    """Takes the counts from the index, and reads no sample. None if a shard is named twice."""
-    if len(set(map(os.path.abspath, samples.paths))) < len(samples.paths):
-        return None
-    shards, first = [], 0
-    for each in stamped([Stored(path) for path in samples.paths], samples.storage):
-        end = _end_of(samples, each.location, first)
-        shards.append(Shard(redact_text(shown(each.location)), end - first, each.size_bytes or 0))
-        first = end
-    return shards
+def _counts(samples: Samples) -> list[int]:
+    paths = samples.paths
+    if len(set(map(os.path.abspath, paths))) < len(paths):
+        # Names cannot tell where one use of a shard ends and the next begins.
+        alone = {path: _count_alone(samples, path) for path in set(paths)}
+        return [alone[path] for path in paths]
+    starts = [0]
+    for path in paths:
+        starts.append(_end_of(samples, path, starts[-1]))
+    return [end - start for start, end in itertools.pairwise(starts)]
+
+
+def _count_alone(samples: Samples, path: str) -> int:
+    try:
+        if samples.kind == "parquet":
+            return len(parquet([path], storage=samples.storage))
+        return len(webdataset([path], storage=samples.storage, split="sample"))
+    except StorageError:
+        raise
+    except Error:  # It opened among the others, so its only fault is to be empty.
+        return 0
+
+
+def shards_of(samples: Samples) -> list[Shard]:
+    """For shards or Parquet files. It takes the counts from the index, and reads no sample."""
+    stored = stamped([Stored(path) for path in samples.paths], samples.storage)
+    return [
+        Shard(redact_text(shown(each.location)), count, each.size_bytes or 0)
+        for each, count in zip(stored, _counts(samples), strict=True)
+    ]

@@ -19,7 +19,7 @@ from feedline.scan import media
 from feedline.scan.broken import Broken
 from feedline.scan.samples import Samples, loose_files, of_folder, of_shards, of_table
 from feedline.storage.objects import has_query
-from feedline.storage.storage import Storage, is_remote, shown
+from feedline.storage.storage import Storage, given_or_default, is_remote, shown
 
 _SHARDS, _PARQUET = (".tar", ".tar.gz", ".tgz"), (".parquet", ".parq", ".pq")
 _MEDIA = tuple(f".{extension}" for extension in MEDIA_EXTENSIONS)
@@ -34,7 +34,13 @@ class Data:
     media: Sequence[str] = ()
     # Arguments of feedline.manifest.
     table: dict[str, Any] = field(default_factory=dict)
-    storage: Storage = field(default_factory=Storage)
+
+
+@dataclass(frozen=True)
+class _Request:
+    media: Sequence[str]
+    table: dict[str, Any]
+    storage: Storage
 
 
 def _ending_in(endings: tuple[str, ...], paths: Sequence[str]) -> list[str]:
@@ -42,12 +48,12 @@ def _ending_in(endings: tuple[str, ...], paths: Sequence[str]) -> list[str]:
     return [path for path, name in zip(paths, plain, strict=True) if name.lower().endswith(endings)]
 
 
-def _numbered(paths: Sequence[str], data: Data) -> Source:
+def _numbered(paths: Sequence[str], data: _Request) -> Source:
     """Any sample of it can be read, which a stream of remote shards would not allow."""
     return webdataset(paths, storage=data.storage, split="sample")
 
 
-def _shards(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
+def _shards(paths: Sequence[str], data: _Request) -> tuple[Samples, list[Broken]]:
     """A loader refuses all shards for one that is damaged. A scan goes on with the others."""
     try:
         return of_shards(_numbered(paths, data), paths, data.media), []
@@ -66,7 +72,7 @@ def _shards(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
     return of_shards(_numbered(whole, data), whole, data.media), broken
 
 
-def _manifest(path: str, data: Data) -> Samples:
+def _manifest(path: str, data: _Request) -> Samples:
     try:
         source = manifest(path, **data.table, storage=data.storage)
         root = place_of(data.table["root"]) if data.table.get("root") else os.path.dirname(path)
@@ -85,7 +91,7 @@ def _is_media(path: str) -> bool:
     return not isinstance(verdict, media.Unexamined)
 
 
-def _files(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
+def _files(paths: Sequence[str], data: _Request) -> tuple[Samples, list[Broken]]:
     shards, tables, loose = (_ending_in(each, paths) for each in (_SHARDS, _PARQUET, _MEDIA))
     if taken := shards or tables or loose:
         if left_out := sorted(set(paths) - set(taken)):
@@ -108,7 +114,7 @@ def _files(paths: Sequence[str], data: Data) -> tuple[Samples, list[Broken]]:
     return loose_files(loose or paths, data.storage), []
 
 
-def _folder(root: str, data: Data) -> tuple[Samples, list[Broken]]:
+def _folder(root: str, data: _Request) -> tuple[Samples, list[Broken]]:
     try:
         source = folder(root, storage=data.storage)
     except Error as error:
@@ -138,14 +144,15 @@ def _may_be_folder(place: str) -> bool:
     return not (is_pattern or _ending_in(_SHARDS + _PARQUET + _MEDIA + _TABLES, [place]))
 
 
-def open_data(data: Data) -> tuple[Samples, list[Broken]]:
+def open_data(data: Data, storage: Storage | None = None) -> tuple[Samples, list[Broken]]:
     """Also gives the shards that cannot be read at all. Warns of what it leaves out."""
+    request = _Request(data.media, data.table, given_or_default(storage))
     try:
         if len(data.names) == 1 and _may_be_folder(root := place_of(data.names[0])):
-            samples, broken = _folder(root, data)
+            samples, broken = _folder(root, request)
         else:
             samples, broken = _files(
-                expand(data.names, _SHARDS + _PARQUET + _MEDIA, data.storage), data
+                expand(data.names, _SHARDS + _PARQUET + _MEDIA, request.storage), request
             )
     except Error as error:
         raise Error(_with_flags(str(error))) from None

@@ -144,11 +144,7 @@ class _Findings:
 def _not_measured(
     findings: _Findings, videos: Videos | None, shards: Balance | None
 ) -> dict[str, str]:
-    reasons = (
-        {}
-        if shards
-        else {"shards": "The data is not in shards or Parquet files, or one is named twice."}
-    )
+    reasons = {} if shards else {"shards": "The data is not in shards or Parquet files."}
     if not findings.images:
         reasons["images"] = "No file that was examined is a readable image."
     if videos is None:
@@ -183,8 +179,7 @@ def scan(
         for reason, times in findings.unexamined.items()
     ]
     images, videos = findings.images.result(), findings.videos.result()
-    each_shard = shards_of(samples) if samples.kind in ("webdataset", "parquet") else None
-    shards = balance_of(each_shard) if each_shard else None
+    shards = balance_of(shards_of(samples)) if samples.kind in ("webdataset", "parquet") else None
     media_bytes = sum(each.total_bytes for each in (images, videos) if each)
     lengths = list(map(Captions.of, captions, findings.survey.captions))
     is_sample = findings.examined < samples.count
