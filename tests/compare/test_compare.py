@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from commands import read_summary
 from feedline.cli.main import main
-from feedline.study.comparison import measure
+from feedline.study.comparison import measure, questions
 
 SMALL = ["--budget", "1s", "--repeats", "2", "--samples", "32", "--batch-size", "2"]
 SMALL += ["--image-size", "16", "--ranks", "3", "--concurrency", "2", "--device", "cpu"]
@@ -53,6 +53,7 @@ def compared(photos, seaweed, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in seaweed.environment().items():
             patch.setenv(name, value)
+        patch.setattr(questions, "PLACEMENTS", ("cpu", "transform"))
         with patch.context() as inner:
             inner.setattr(measure, "answer", interrupted)
             seen.first = feedline(*words, "-o", folder.with_name("first"))
@@ -146,6 +147,8 @@ def test_only_what_was_written_is_removed_also_at_an_interrupt(compared, seaweed
     assert compared.left == ([], ["raw", "runs", "study.json"])
     assert keys(seaweed, f"{compared.prefix}/") == []
     assert not (compared.folder / "scratch").exists()
+    kept = (path for path in compared.folder.rglob("*") if path.is_file())
+    assert not any(seaweed.secret_key.encode() in path.read_bytes() for path in kept)
     assert stamps(compared.folder / "runs" / "layout") == compared.finished
 
 
@@ -190,4 +193,4 @@ def test_bad_input_is_refused(photos, tmp_path, words, text):
     before, words = stamps(photos), [word.format(data=photos) for word in words]
     done = feedline("compare", photos, "-o", tmp_path / "out", *SMALL, *words)
     assert done.status == 2 and text in done.err and "hunter2" not in done.err
-    assert stamps(photos) == before and not (tmp_path / "out" / "scratch").exists()
+    assert stamps(photos) == before and list(tmp_path.glob("out/*")) == []

@@ -21,7 +21,7 @@ def drawn(data, scratch, samples=16, most_bytes=1 << 30):
     scratch.mkdir()
     draw = Draw(opened, scratch / "loose", seed=0)
     stored = draw.fill(samples, most_bytes, batch_size=2)
-    return draw, stored, original(data, opened, draw, scratch, fl.Storage(**STORAGE))
+    return draw, stored, original(data, opened, draw, 16, scratch, fl.Storage(**STORAGE))
 
 
 @pytest.fixture(scope="module")

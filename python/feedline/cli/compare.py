@@ -122,11 +122,19 @@ def _run(arguments: argparse.Namespace, forks: Forks) -> int:
     samples = admission.admit(data, wanted, arguments.output)
     fixed = {key: value for key, value in asdict(wanted).items() if key not in _FREE_TO_CHANGE}
     asked = {"kind": "compare", "DATA": asdict(data), "working folder": os.getcwd(), **fixed}
+    asked["content of DATA"] = samples.source and samples.source.identity.digest
     command = redact.redact_command(["feedline", *arguments.words])
     console = studies.console_for(arguments)
     with studies.open_lab(console, arguments.output, _redacted(asked)) as lab:
         lab.launcher = forks.launch
-        found = study.compare(lab, data, samples, wanted, command, functools.partial(say, console))
+        tell = functools.partial(say, console)
+        try:
+            found = study.compare(lab, data, samples, wanted, command, tell)
+        except Error:
+            # The remedy may be another option, which a study that has begun would refuse.
+            if not (lab.folder / "runs").exists():
+                RunFolder(lab.folder).journal.unlink()
+            raise
     stored.write(RunFolder(lab.folder), found.comparison, found.capacity)
     folder, result = studies.conclude(lab, found.experiments)
     show_summary(console, result)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import feedline as fl
+from feedline.errors import StorageError
 from feedline.loader.sources.source import Source
 from feedline.storage.storage import Storage
 from feedline.study.run_folder import write_text
@@ -18,11 +19,12 @@ SPLITS: tuple[Split, ...] = ("sample", "shard")
 class Feed:
     """Its addresses may hold secrets, so a run gets the file's name and not its content."""
 
-    # "folder", "manifest", "webdataset" or "parquet".
+    # "manifest", "webdataset" or "parquet".
     kind: str
     names: list[str]
     # Of the media.
     column: str
+    # 0 until they have been counted.
     samples: int
     # Where a manifest's paths start.
     root: str | None = None
@@ -34,8 +36,15 @@ class Feed:
         return "://" in (self.root or self.names[0])
 
     def open(self, storage: Storage, split: Split = "sample") -> Source:
-        if self.kind == "folder":
-            return fl.folder(self.names[0], storage=storage)
+        source = self._source(storage, split)
+        if self.samples and len(source) != self.samples:
+            raise StorageError(
+                f"{source.name} has {len(source):,} samples, and should have {self.samples:,}. "
+                "Check that it is a whole copy, and that the store lists all its objects."
+            )
+        return source
+
+    def _source(self, storage: Storage, split: Split) -> Source:
         if self.kind == "manifest":
             return fl.manifest(self.names[0], root=self.root, storage=storage)
         if self.kind == "parquet":

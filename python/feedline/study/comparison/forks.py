@@ -20,12 +20,15 @@ class Forks:
     """A context. `launch` is a Launcher for `python -m MODULE ...`, and calls MODULE's `main`."""
 
     def __init__(self) -> None:
+        environment = {name: value for name, value in os.environ.items() if name != VARIABLE}
+        # Should an import ask for a GPU, CUDA itself would start, and be lost to every fork.
+        environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
         reading, writing = os.pipe()
         self._answers = os.fdopen(reading, "rb")
         try:
             self._parent = subprocess.Popen(
                 [sys.executable, "-m", _PARENT, str(writing)],
-                env={name: value for name, value in os.environ.items() if name != VARIABLE},
+                env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[writing],

@@ -96,12 +96,12 @@ def _train(setup: Setup, storage: "fl.Storage", job: Job, work: Path) -> None:
     loader = _loader(setup, storage, job.seed or 0)
     batches = itertools.chain.from_iterable(itertools.repeat(loader))
     storage.reset_stats()
-    window, start_s = _Window(job, setup, loader, storage, work), 0.0
+    window, due_s = _Window(job, setup, loader, storage, work), 0.0
     for step in itertools.count(1):
         if setup.pace:
             # A slow start is not made up for during the measured steps.
-            due_s = start_s + step * setup.batch_size / setup.pace
-            start_s += max(time.monotonic() - due_s, 0) if step <= job.warmup else 0
+            due_s = due_s if step > job.warmup + 1 else time.monotonic()
+            due_s += setup.batch_size / setup.pace
             time.sleep(max(due_s - time.monotonic(), 0))
         if model is None:
             window.step_ends(step)

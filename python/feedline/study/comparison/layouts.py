@@ -1,6 +1,7 @@
 """The trial set as loose files, and as shards of several sizes."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,8 @@ class Layout:
 
     def at(self, address: str) -> Feed:
         """Where a copy of the folder lies."""
+        if not self.shard_bytes:
+            return replace(self.feed, root=address)
         start = len(str(self.folder))
         return replace(self.feed, names=[address + name[start:] for name in self.feed.names])
 
@@ -43,7 +46,10 @@ def shard_sizes(asked: Sequence[int], total_bytes: int, samples: int) -> list[in
 
 
 def loose(draw: Draw, samples: int) -> Layout:
-    return Layout(draw.folder, Feed("folder", [str(draw.folder)], "file", samples))
+    """By a list, which spares each run the listing of a store."""
+    listing = draw.folder.with_suffix(".csv")
+    listing.write_text("\n".join(["file", *sorted(os.listdir(draw.folder))]) + "\n")
+    return Layout(draw.folder, Feed("manifest", [str(listing)], "file", samples, str(draw.folder)))
 
 
 def packed(draw: Draw, samples: int, shard_bytes: int) -> Layout:

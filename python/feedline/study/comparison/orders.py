@@ -22,7 +22,7 @@ _TRIAL_SET = "trial set"
 
 
 def _position(key: str) -> int:
-    """A key is the name of the loose file, with or without its extension."""
+    """A key is a row's number, or the name of the loose file that was packed."""
     return int(key.partition(".")[0])
 
 

@@ -17,7 +17,7 @@ from feedline.storage.storage import Storage, shown
 from feedline.study.comparison.draw import Draw
 from feedline.study.comparison.feed import Feed
 
-_CONTAINERS, _MOST_CONTAINERS = ("webdataset", "parquet"), 16
+CONTAINERS = ("webdataset", "parquet")
 
 
 def absolute(name: str) -> str:
@@ -72,9 +72,11 @@ def _base(data: Data, names: Sequence[str]) -> str:
     return "/".join(parts[0] for parts in shared)
 
 
-def _of_containers(data: Data, samples: Samples, draw: Draw, storage: Storage) -> Original:
+def _of_containers(
+    data: Data, samples: Samples, draw: Draw, wanted: int, storage: Storage
+) -> Original:
     names = [absolute(path) for path in samples.paths]
-    some = names[:: -(-len(names) // _MOST_CONTAINERS)]
+    some = names[:: max(samples.count // wanted, 1)]
     column = ";".join(samples.media) if samples.kind == "webdataset" else samples.media[0]
     feed = Feed(samples.kind, some, column, 0, has_broken=draw.left_out > 0)
     base = _base(data, names)
@@ -82,9 +84,12 @@ def _of_containers(data: Data, samples: Samples, draw: Draw, storage: Storage) -
     return Original(base, files, replace(feed, samples=len(feed.open(storage))))
 
 
-def original(data: Data, samples: Samples, draw: Draw, scratch: Path, storage: Storage) -> Original:
-    if samples.kind in _CONTAINERS:
-        return _of_containers(data, samples, draw, storage)
+def original(
+    data: Data, samples: Samples, draw: Draw, wanted: int, scratch: Path, storage: Storage
+) -> Original:
+    """Takes whole shards or Parquet files that hold about `wanted` samples."""
+    if samples.kind in CONTAINERS:
+        return _of_containers(data, samples, draw, wanted, storage)
     names = [absolute(each.name) for each in sorted(draw.drawn, key=lambda each: each.sample)]
     base, listing = _base(data, names), scratch / "drawn.csv"
     files = [_relative(base, name) for name in names]
@@ -96,4 +101,4 @@ def original(data: Data, samples: Samples, draw: Draw, scratch: Path, storage: S
 
 def shard_samples(samples: Samples) -> list[int]:
     """The samples in each shard or Parquet file. Empty for loose files."""
-    return [each.samples for each in shards_of(samples)] if samples.kind in _CONTAINERS else []
+    return [each.samples for each in shards_of(samples)] if samples.kind in CONTAINERS else []

@@ -107,7 +107,8 @@ def _use_of(address: str, original: Original, storage: Storage) -> str:
 
 
 def checked(location: str) -> str:
-    address = _FILES.sub("", absolute(location))
+    address = absolute(location)
+    address = address if os.path.isdir(address) else _FILES.sub("", address)
     scheme, is_url, _ = address.partition("://")
     if not location.strip() or (is_url and scheme not in ("s3", "http", "https")):
         raise Error(
@@ -196,7 +197,9 @@ def shelf(
     finally:
         try:
             own.clear()
-        except (StorageError, OSError) as error:
+        except (StorageError, OSError, KeyboardInterrupt) as error:
             tell(redact_text(f"Cannot remove the trial files. Remove {shown} by hand. {error}"))
+            if isinstance(error, KeyboardInterrupt):
+                raise
         else:
             tell(f"Removed {shown}.")

@@ -16,7 +16,8 @@ _LEAST_BATCHES = 16
 
 
 class Length(enum.Enum):
-    # The arms differ in their order, so only a whole epoch gives each the same samples.
+    # Only a whole epoch gives arms of other orders the same samples. And a store's shards are
+    # fetched far ahead, so a part of an epoch would be charged for more than it delivers.
     EPOCH = enum.auto()
     # A second reading of a sample would not be cold.
     WITHIN_EPOCH = enum.auto()
@@ -73,6 +74,12 @@ class Stock:
     never_cold: str | None = None
     # Why no run can read it.
     unreadable: str | None = None
+    # Whether it is in shards or Parquet files, and one run can take a whole epoch of it.
+    by_epoch: bool = False
+
+    @property
+    def length(self) -> Length:
+        return Length.EPOCH if self.by_epoch else Length.WITHIN_EPOCH
 
     @property
     def coldest(self) -> str:
@@ -116,7 +123,7 @@ def sharding(base: Setup, loose: Stock, shards: Sequence[Stock]) -> Iterator[Que
 def _on_storage(name: str, title: str, conditions: str, stock: Stock, *arms: Variant) -> Question:
     few = f"{count(stock.samples, 'sample')} cannot be timed" if stock.samples < 3 else None
     arms = tuple(replace(each, not_run=each.not_run or stock.unreadable or few) for each in arms)
-    return Question("storage", name, title, conditions, arms, Length.WITHIN_EPOCH, stock.samples)
+    return Question("storage", name, title, conditions, arms, stock.length, stock.samples)
 
 
 def locations(base: Setup, stocks: Sequence[Stock]) -> Iterator[Question]:

@@ -1,6 +1,7 @@
 """Prepares the trial set and the places, asks each question, and cleans up."""
 
 import contextlib
+import ctypes
 import itertools
 import math
 import os
@@ -25,7 +26,7 @@ from feedline.study.comparison.feed import Feed
 from feedline.study.comparison.layouts import Layout
 from feedline.study.comparison.model import SMALL
 from feedline.study.comparison.options import Options
-from feedline.study.comparison.original import original, shard_samples
+from feedline.study.comparison.original import CONTAINERS, original, shard_samples
 from feedline.study.comparison.places import SCRATCH, Place, Shelf
 from feedline.study.comparison.questions import Question, Stock
 from feedline.study.comparison.records import Comparison, Factor, Location, TrialSet
@@ -43,6 +44,8 @@ _BYTES_A_CORE, _MOST_BYTES = 256 << 20, 4 << 30
 _USUAL_RUNS = 200
 # Of the budget: drawing, packing and uploading. And what starting and reading a run takes.
 _PREPARING_SHARE, _RUN_OVERHEAD_S = 0.15, 0.4
+# As a multiple of the trial set.
+_LONGEST_EPOCH = 8
 _ON_THE_CPU = "This ran on the CPU device, and says nothing about a GPU."
 
 Tell = Callable[[str], object]
@@ -68,6 +71,13 @@ def _samples_per_s(draw: Draw, options: Options, batch_size: int) -> float:
     return samples * loader.threads / max(cpu_s, 1e-3)
 
 
+def _write_out(folder: Path | str) -> None:
+    """Otherwise the kernel would write the trial files during some run."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    ctypes.CDLL(None).syncfs(descriptor)
+    os.close(descriptor)
+
+
 class _Study:
     def __init__(
         self, lab: Lab, data: Data, samples: Samples, options: Options, scratch: Path, tell: Tell
@@ -79,7 +89,9 @@ class _Study:
         self._draw = Draw(samples, scratch / "loose", options.seed)
         self._batch_size = options.batch_size or _BATCH_SIZES[self._draw.media]
         self._trial_set = self._draw_trial_set(data)
-        self._original = original(data, samples, self._draw, scratch, self._storage)
+        self._original = original(
+            data, samples, self._draw, len(self._stored), scratch, self._storage
+        )
         self._places = places.find(options.locations, self._original, self._storage)
         self._layouts = self._lay_out()
         self._device = device_of(options.device)
@@ -122,7 +134,11 @@ class _Study:
         """`file` is any one that the feed reads."""
         saved = feed.save(self._scratch / f"feed-{next(self._feeds)}.json")
         never_cold = None if feed.is_remote else places.why_never_cold(file)
-        return Stock(place, form, label, saved, feed.samples, feed.is_remote, never_cold)
+        is_short = feed.samples <= _LONGEST_EPOCH * self._trial_set.samples
+        by_epoch = feed.kind in CONTAINERS and is_short
+        return Stock(
+            place, form, label, saved, feed.samples, feed.is_remote, never_cold, None, by_epoch
+        )
 
     def _of_layout(self, layout: Layout, shelf: Shelf | None) -> Stock:
         address = shelf.put(layout.folder) if shelf else str(layout.folder)
@@ -175,6 +191,12 @@ class _Study:
         self._lab.expect(runs(each_s > 0))
         return measure.Bench(self._lab, options.repeats, options.seed, max(each_s, 0))
 
+    def _basis(self, stocks: Sequence[Stock]) -> Stock:
+        """A store's requests and latency matter to a plan, and a scratch disk's do not."""
+        is_listed = self._original.feed.kind == "manifest"
+        usable = (each for each in stocks if not each.unreadable and (each.by_epoch or is_listed))
+        return next((each for each in usable if each.is_remote), stocks[0])
+
     def run(self, command: Sequence[str], stack: contextlib.ExitStack) -> Result:
         lab, options, trial_set = self._lab, self._options, self._trial_set
         token = lab.journal.recall("token") or lab.journal.settle("token", secrets.randbits(48))
@@ -191,26 +213,21 @@ class _Study:
         described = None
         if "sharding" in options.topics:
             described = orders.describe(
-                *(
-                    self._layouts,
-                    self._stored,
-                    self._storage,
-                    trial_set,
-                    shard_samples(self._samples),
-                ),
-                *(options.ranks, self._batch_size, options.seed),
+                self._layouts,
+                self._stored,
+                self._storage,
+                trial_set,
+                shard_samples(self._samples),
+                options.ranks,
+                self._batch_size,
+                options.seed,
             )
-        # Pages that are still to be written would be written during some run.
-        os.sync()
+        for folder in (self._scratch, *(s.address for s in shelves if not s.place.is_remote)):
+            _write_out(folder)
 
         bench = self._bench(asked)
-        # A store's requests and latency matter to a plan, and a scratch disk's do not.
-        basis = next(
-            (each for each in (*shards, *own) if each.is_remote and not each.unreadable), shards[0]
-        )
-        alone = replace(base, feed=basis.feed, device=self._device)
-        what = f"the loader alone, with {basis.form} at {basis.place}"
-        capacity = cost.plan(bench, alone, what, options.target)
+        alone, basis = replace(base, device=self._device), self._basis([*shards, *own])
+        capacity = cost.plan(bench, alone, basis, options.target)
         answers = [measure.answer(bench, question) for question in asked]
         trial_places = [Place(SCRATCH, str(self._scratch), "trial")]
         trial_places += (replace(shelf.place, address=shelf.address) for shelf in shelves)

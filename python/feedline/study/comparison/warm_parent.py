@@ -30,9 +30,6 @@ def _import_ahead() -> None:
     own = [each.name for each in pkgutil.walk_packages(hooks.__path__, "feedline.hooks.")]
     for module in (*_SLOW, *own):
         importlib.import_module(module)
-    # Keeping the hooks out of torch.compile takes half a second, and these runs compile nothing.
-    if rules := sys.modules.get("torch._dynamo.trace_rules"):
-        vars(rules)["add"] = lambda name: None
 
 
 def _run(order: dict[str, Any]) -> NoReturn:
