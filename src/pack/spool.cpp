@@ -111,7 +111,9 @@ void Spool::release(const Place& place) {
   constexpr uint64_t kPageBytes = 4096;
   const uint64_t first = (place.offset + kPageBytes - 1) / kPageBytes * kPageBytes;
   const uint64_t end = (place.offset + place.size) / kPageBytes * kPageBytes;
-  if (end <= first) return;
+  // A hole costs more than the copying of a small sample did.
+  constexpr uint64_t kLeastHoleBytes = 2 * kPageBytes;
+  if (end < first + kLeastHoleBytes) return;
   std::ignore =
       ::fallocate(lane_file(place.lane).number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                   static_cast<off_t>(first), static_cast<off_t>(end - first));
