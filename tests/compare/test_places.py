@@ -2,8 +2,10 @@
 
 import shutil
 
+import pyarrow
 import pytest
 import torch
+from pyarrow import parquet
 
 import feedline as fl
 from feedline.pack import PackOptions, pack
@@ -32,7 +34,11 @@ def kinds(photos, tmp_path_factory):
     shutil.copytree(photos, listed)
     names = sorted(str(path.relative_to(listed)) for path in listed.rglob("*.jpg"))
     (listed / "list.csv").write_text("image\n" + "\n".join(names))
+    tables = tmp_path_factory.mktemp("tables")
+    rows = {"image": [(listed / name).read_bytes() for name in names]}
+    parquet.write_table(pyarrow.table(rows), tables / "part 0.parquet", row_group_size=5)
     return {
+        "parquet": (tables / "part 0.parquet", tables),
         "folder": (photos, photos),
         "shards": (shards / "*.tar", shards),
         "manifest": (listed / "list.csv", listed),
@@ -45,7 +51,7 @@ def pixels(feed):
     return batch["image"]
 
 
-@pytest.mark.parametrize("kind", ["folder", "shards", "manifest"])
+@pytest.mark.parametrize("kind", ["folder", "shards", "manifest", "parquet"])
 def test_copies_are_found_and_give_the_same_samples(kinds, kind, photos, s3, nginx, tmp_path):
     data, root = kinds[kind]
     draw, _, found = drawn(data, tmp_path / "scratch")
@@ -61,6 +67,20 @@ def test_copies_are_found_and_give_the_same_samples(kinds, kind, photos, s3, ngi
     for each in others[:3]:
         theirs = pixels(found.at(each.address))
         assert len(theirs) == len(expected) and all(map(torch.equal, theirs, expected))
+
+
+@pytest.mark.parametrize("kind", ["folder", "shards", "manifest"])
+@pytest.mark.parametrize("server", ["s3", "http"])
+def test_remote_data_is_drawn_from_and_has_local_copies(kinds, kind, server, s3, nginx, tmp_path):
+    data, root = kinds[kind]
+    web = nginx.url.replace("://", "://user:hunter2@")
+    base = s3.put_folder(root) if server == "s3" else f"{web}/{nginx.publish(root)}"
+    draw, _, found = drawn(str(data).replace(str(root), base), tmp_path / "scratch")
+    assert len(draw.drawn) == 16
+    own, copy = places.find([str(root)], found, fl.Storage(**STORAGE))
+    assert (own.address, copy.use) == (base, "copy")
+    pairs = zip(*(pixels(found.at(each.address)) for each in (own, copy)), strict=True)
+    assert all(torch.equal(*pair) for pair in pairs)
 
 
 def test_a_place_that_holds_something_else_is_refused(photos, s3, nginx, tmp_path):

@@ -70,7 +70,7 @@ def plan(bench: Bench, base: Setup, stock: Stock, target: Target) -> Capacity:
         """Each has a seed of its own, and so other samples and crops."""
         steps = int(samples * (1 if by_epoch else run.share)) // run.setup.batch_size
         steps = steps if by_epoch else max(steps, _LEAST_STEPS)
-        request = bench.request(Variant(run.label, run.setup), max(steps // 2, 1), steps)
+        request = bench.request(Variant(run.label, run.setup), max(steps // 3, 1), steps)
         name, request = f"runs/capacity/{number}", replace(request, seed=bench.seed + number)
         outcome = bench.lab.run(name, f"capacity, {run.label}", request, bench.limit_s)
         return required(bench.lab, name, outcome)

@@ -134,7 +134,10 @@ class Draw:
     def fill(self, samples: int, most_bytes: int, batch_size: int) -> list[Drawn]:
         """Leaves whole batches in the folder, with copies where DATA has too few samples."""
         self.extend(samples, most_bytes)
-        wanted = list(itertools.islice(itertools.cycle(self.drawn), samples))
+        # Each round of copies has its own order, or the lanes of a shuffle would meet them in step.
+        wanted, draws = list(self.drawn), random.Random(0)
+        while self.drawn and len(wanted) < samples:
+            wanted += draws.sample(self.drawn, min(len(self.drawn), samples - len(wanted)))
         ends = list(itertools.accumulate(each.size_bytes for each in wanted))
         count = sum(end <= most_bytes for end in ends) // batch_size * batch_size
         for position in range(len(self.drawn), count):

@@ -7,7 +7,7 @@ from feedline.study.capacity.records import Target
 from feedline.study.comparison.records import TOPICS
 
 REPEATS, BUDGET_S, IMAGE_SIZE = 5, 300.0, 224
-CONCURRENCY = (8, 32, 128)
+CONCURRENCY = (16, 256)
 
 
 @dataclass(frozen=True)

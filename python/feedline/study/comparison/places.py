@@ -46,7 +46,7 @@ def is_within(path: str, folder: str) -> bool:
 def why_never_cold(file: str) -> str | None:
     """Twice, since another process may have been reading it."""
     if all(cached_pages.evict(file) and cached_pages.is_resident(file) for _ in range(2)):
-        return "its files cannot be put out of memory, as on a tmpfs"
+        return "its files cannot be put out of memory, being in use or on a tmpfs"
     return None
 
 

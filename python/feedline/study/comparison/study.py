@@ -28,7 +28,7 @@ from feedline.study.comparison.model import SMALL
 from feedline.study.comparison.options import Options
 from feedline.study.comparison.original import CONTAINERS, original, shard_samples
 from feedline.study.comparison.places import SCRATCH, Place, Shelf
-from feedline.study.comparison.questions import Question, Stock
+from feedline.study.comparison.questions import Length, Question, Stock
 from feedline.study.comparison.records import Comparison, Factor, Location, TrialSet
 from feedline.study.comparison.setup import Setup
 from feedline.study.experiments.lab import Lab
@@ -37,13 +37,14 @@ from feedline.units import count, size
 
 _BATCH_SIZES = {"image": 32, "video": 4}
 # Shards of up to 2,048 samples in all are shuffled uniformly, which no large data set is.
-_LEAST_SAMPLES = {"image": 2304, "video": 32}
+_LEAST_SAMPLES = {"image": 2112, "video": 32}
 _LEAST_BATCHES = 8
 _BYTES_A_CORE, _MOST_BYTES = 256 << 20, 4 << 30
 # Before the questions are known, an epoch is sized for about so many runs.
 _USUAL_RUNS = 200
 # Of the budget: drawing, packing and uploading. And what starting and reading a run takes.
 _PREPARING_SHARE, _RUN_OVERHEAD_S = 0.15, 0.4
+_LEAST_SHARE_OF_A_RUN = 0.5
 # As a multiple of the trial set.
 _LONGEST_EPOCH = 8
 _ON_THE_CPU = "This ran on the CPU device, and says nothing about a GPU."
@@ -71,7 +72,7 @@ def _samples_per_s(draw: Draw, options: Options, batch_size: int) -> float:
     return samples * loader.threads / max(cpu_s, 1e-3)
 
 
-def _write_out(folder: Path | str) -> None:
+def _write_out(folder: Path) -> None:
     """Otherwise the kernel would write the trial files during some run."""
     descriptor = os.open(folder, os.O_RDONLY)
     ctypes.CDLL(None).syncfs(descriptor)
@@ -191,6 +192,22 @@ class _Study:
         self._lab.expect(runs(each_s > 0))
         return measure.Bench(self._lab, options.repeats, options.seed, max(each_s, 0))
 
+    def _with_time_left(
+        self, bench: measure.Bench, asked: Sequence[Question], samples_per_s: float
+    ) -> measure.Bench:
+        """Whole epochs take what they take, and the other runs share the rest of the budget."""
+        left_s, others = self._options.budget_s * (1 - _PREPARING_SHARE) - self._lab.spent_s, 0
+        for each in asked:
+            runs = measure.runs_in(each, bench.repeats, with_pilots=True)
+            left_s -= runs * _RUN_OVERHEAD_S
+            if each.length is Length.EPOCH:
+                left_s -= runs * each.epoch_samples / samples_per_s
+            else:
+                others += runs
+        if not bench.run_s or not others:
+            return bench
+        return replace(bench, run_s=max(left_s / others, _LEAST_SHARE_OF_A_RUN * bench.run_s))
+
     def _basis(self, stocks: Sequence[Stock]) -> Stock:
         """A store's requests and latency matter to a plan, and a scratch disk's do not."""
         is_listed = self._original.feed.kind == "manifest"
@@ -222,12 +239,13 @@ class _Study:
                 self._batch_size,
                 options.seed,
             )
-        for folder in (self._scratch, *(s.address for s in shelves if not s.place.is_remote)):
+        for folder in (self._scratch, *(Path(s.address) for s in shelves if not s.place.is_remote)):
             _write_out(folder)
 
         bench = self._bench(asked)
         alone, basis = replace(base, device=self._device), self._basis([*shards, *own])
         capacity = cost.plan(bench, alone, basis, options.target)
+        bench = self._with_time_left(bench, asked, capacity.cost.samples_per_s)
         answers = [measure.answer(bench, question) for question in asked]
         trial_places = [Place(SCRATCH, str(self._scratch), "trial")]
         trial_places += (replace(shelf.place, address=shelf.address) for shelf in shelves)

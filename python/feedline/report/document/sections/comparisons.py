@@ -77,7 +77,8 @@ def _orders(orders: Orders, asked_ranks: int) -> Blocks:
     yield _table(words.shuffle(orders))
     yield Paragraph(
         f"Over the global batches of two epochs, on {batches}. The nearer to the uniform shuffle, "
-        "the better. The trial set is stored shuffled, as feedline pack would leave it.",
+        "the better. The trial set is stored shuffled, as feedline pack would leave it. "
+        "Over more samples, all the shares are lower.",
         quiet=True,
     )
 
