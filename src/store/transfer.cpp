@@ -23,7 +23,7 @@ int close_on_exec(void* /*data*/, curl_socket_t socket, curlsocktype /*purpose*/
 }  // namespace
 
 Transfer::Transfer(const Channel& channel, const Call& call, Meter& meter)
-    : channel_(&channel), call_(&call), meter_(&meter), easy_(libcurl().easy_init()) {
+    : channel_(&channel), call_(&call), meter_(&meter), easy_(curl_.easy_init()) {
   if (!easy_) throw std::bad_alloc();
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_ERRORBUFFER, detail_.data());
@@ -39,19 +39,19 @@ Transfer::Transfer(const Channel& channel, const Call& call, Meter& meter)
   set_route();
   set_method();
   set(CURLOPT_HTTPHEADER, headers_.get());
-  if (libcurl().multi_add_handle(channel.multi(), easy_.get()) != CURLM_OK) throw std::bad_alloc();
+  if (curl_.multi_add_handle(channel.multi(), easy_.get()) != CURLM_OK) throw std::bad_alloc();
   ++meter.requests;
 }
 
 Transfer::~Transfer() {
   long connections = 0;
-  libcurl().easy_getinfo(easy_.get(), CURLINFO_NUM_CONNECTS, &connections);
+  curl_.easy_getinfo(easy_.get(), CURLINFO_NUM_CONNECTS, &connections);
   meter_->connections += connections;
-  libcurl().multi_remove_handle(channel_->multi(), easy_.get());
+  curl_.multi_remove_handle(channel_->multi(), easy_.get());
 }
 
 void Transfer::add_header(const std::string& line) {
-  curl_slist* const longer = libcurl().slist_append(headers_.get(), line.c_str());
+  curl_slist* const longer = curl_.slist_append(headers_.get(), line.c_str());
   if (longer == nullptr) throw std::bad_alloc();
   if (!headers_) headers_.reset(longer);
 }
@@ -141,7 +141,7 @@ Ending Transfer::finish(CURLcode code) {
     call_->download->end(*writer);
   }
   ending_.code = code;
-  ending_.detail = detail_[0] != '\0' ? detail_.data() : libcurl().easy_strerror(code);
+  ending_.detail = detail_[0] != '\0' ? detail_.data() : curl_.easy_strerror(code);
   return std::move(ending_);
 }
 

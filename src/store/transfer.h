@@ -59,7 +59,7 @@ class Transfer {
 
   template <typename Value>
   void set(CURLoption option, Value value) {
-    libcurl().easy_setopt(easy_.get(), option, value);
+    curl_.easy_setopt(easy_.get(), option, value);
   }
   void add_header(const std::string& line);
   void set_route();
@@ -73,6 +73,7 @@ class Transfer {
   // The pen, if the response is one that brings the object.
   Download::Pen* pen();
 
+  const Libcurl& curl_ = libcurl();
   const Channel* channel_;
   const Call* call_;
   Meter* meter_;

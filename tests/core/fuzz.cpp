@@ -4,6 +4,7 @@
 
 #include "exercise.h"
 #include "exercise_sources.h"
+#include "exercise_store.h"
 #include "exercise_video.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
@@ -14,6 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     feedline::exercise_manifest({data, data + size});
   } else if (parser == "tar") {
     feedline::exercise_shard({data, data + size});
+  } else if (parser == "url") {
+    feedline::exercise_store(feedline::text_of({data, size}));
   } else if (parser == "video") {
     feedline::exercise_video({data, size});
   } else {

@@ -136,5 +136,42 @@ TEST(Schedule, GivesTheSameGlobalBatchesOnAnyRanksAndFromAnyCursor) {
   }
 }
 
+TEST(ByShard, EachSampleComesOnceAndALaneGoesForwards) {
+  Random random(5);
+  for (int round = 0; round < 200; ++round) {
+    const auto sharding = std::make_shared<dataset::Sharding>();
+    sharding->starts = {0, 1 + random.below(50)};
+    for (auto left = random.below(30); left > 0; --left)
+      sharding->starts.push_back(sharding->starts.back() + random.below(50));
+    sharding->sample_bytes = uint64_t{1} << (18 + random.below(10));
+    const uint64_t samples = sharding->starts.back();
+    const Lanes lanes = choose_shard_lanes(*sharding, 1 + random.below(20), 1 + random.below(4));
+    const Order order({{samples, samples, lanes, sharding}}, round);
+    Indices indices;
+    std::map<std::pair<uint64_t, uint64_t>, uint64_t> furthest;
+    for (uint64_t position = 0; position < samples; ++position) {
+      const uint64_t index = indices.emplace_back(order.at(round % 3, position).index);
+      const auto shard =
+          std::ranges::upper_bound(sharding->starts, index) - sharding->starts.begin();
+      uint64_t& known = furthest[{lane_place(position, lanes).lane, shard}];
+      ASSERT_LT(known, index + lanes.run);
+      known = std::max(known, index);
+    }
+    ASSERT_TRUE(has_each_once(indices)) << "round " << round;
+    // Only the shards at the lanes' ends are shared.
+    ASSERT_LT(furthest.size(), sharding->shards() + lanes.count);
+  }
+}
+
+TEST(ByShard, AStreamDealsEveryShardOnceARound) {
+  const dataset::ShardOfTurn shard_of = streamed_shards(10, {4, 8, 4}, 9);
+  for (uint64_t round = 0; round < 5; ++round) {
+    Indices shards;
+    for (uint64_t dealt = 10 * round; shards.size() < 10; ++dealt)
+      shards.push_back(shard_of(dealt % 4, dealt / 4));
+    EXPECT_TRUE(has_each_once(shards));
+  }
+}
+
 }  // namespace
 }  // namespace feedline::order

@@ -25,7 +25,8 @@ using Hook = std::function<void(uint64_t sample)>;
 // A sample's one cell is its number.
 class Numbers final : public dataset::Source {
  public:
-  explicit Numbers(Hook on_read) : on_read_(std::move(on_read)) {}
+  Numbers(Hook on_read, const dataset::Distance& distance)
+      : on_read_(std::move(on_read)), distance_(distance) {}
 
   [[nodiscard]] uint64_t size() const override { return kSourceSize; }
   [[nodiscard]] std::string describe(uint64_t /*sample*/) const override { return ""; }
@@ -33,6 +34,8 @@ class Numbers final : public dataset::Source {
                                                         uint64_t /*places*/) const override {
     struct Counting final : dataset::Reader {
       Hook on_read;
+      dataset::Distance far;
+      [[nodiscard]] dataset::Distance distance() const override { return far; }
       std::vector<dataset::Cell> read(uint64_t sample) override {
         on_read(sample);
         std::vector<dataset::Cell> cells(1);
@@ -43,11 +46,13 @@ class Numbers final : public dataset::Source {
     };
     auto reader = std::make_unique<Counting>();
     reader->on_read = on_read_;
+    reader->far = distance_;
     return reader;
   }
 
  private:
   Hook on_read_;
+  dataset::Distance distance_;
 };
 
 // Writes the sample's number and its key into the batch. Every fifth is left to "Python".
@@ -80,6 +85,7 @@ struct Setting {
   Hook on_make = [](uint64_t) {};
   bool placed = true;
   bool shuffled = true;
+  dataset::Distance distance;
 };
 
 // A scheduler, with two threads in Python's part. They fail every 35th sample.
@@ -101,7 +107,7 @@ class Running {
         order::Order({{kSourceSize, kSourceSize, lanes}}, 7), std::make_shared<order::Batching>(),
         order::Split{.batch_size = 8});
     const std::shared_ptr<const dataset::Source> source =
-        std::make_shared<Numbers>(setting.on_read);
+        std::make_shared<Numbers>(setting.on_read, setting.distance);
     const BoundField field{
         {dataset::Column{}}, std::make_shared<Stamp>(setting.on_make, setting.placed), {1}};
     return std::make_shared<Stages>(schedule, std::vector{source}, std::vector{field});
@@ -165,6 +171,9 @@ TEST(Scheduler, GivesTheSameBatchesForAnyThreadsAndLimits) {
                       24,
                       random.below(2) == 0};
     setting.placed = random.below(2) == 0;
+    // Half are read ahead, from far to hardly at all.
+    setting.distance = {random.below(2) * (1 + random.below(6)),
+                        random.below(2) << random.below(30), 1 + random.below(9)};
     ASSERT_EQ(stamps(setting), expected) << "round " << round;
   }
 }

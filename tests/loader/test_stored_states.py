@@ -22,6 +22,9 @@ def loaders(tmp_path_factory):
         (folder / "photos" / str(n % 2)).mkdir(parents=True, exist_ok=True)
         pictures.noise(20, 20, seed=n).save(folder / "photos" / str(n % 2) / f"{n}.png")
     tar, table = fl.webdataset(folder / "a.tar"), fl.manifest(folder / "a.csv")
+    for shard in range(5):
+        members = [(f"{n}.cls", b"%d" % n) for n in range(100 * shard, 110 * shard + 40)]
+        corpus.write_tar(folder / f"part-{shard}.tar", members)
     number = {"it": fl.Value("cls")}
     crop = T.Compose(
         [T.RandomResizedCrop(1, interpolation=T.InterpolationMode.NEAREST), T.PILToTensor()]
@@ -32,6 +35,8 @@ def loaders(tmp_path_factory):
 
     return {
         "lanes": make(tar, number),
+        "shards": make(fl.webdataset(folder / "part-*.tar", split="shard"), number),
+        "stream": make(fl.webdataset(folder / "part-*.tar", index="stream"), number),
         "mixture": make(fl.mix([tar, table], [2, 1], samples=30), number),
         "groups": make(
             table, {**number, "by": fl.Value("cls", lambda n: n % 3)}, batching=fl.Group("by")
@@ -47,7 +52,9 @@ def loaders(tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("name", ["lanes", "mixture", "groups", "packs", "draws"])
+@pytest.mark.parametrize(
+    "name", ["lanes", "shards", "stream", "mixture", "groups", "packs", "draws"]
+)
 def test_a_stored_state_continues_as_it_always_has(loaders, name):
     stored = json.loads(STORED.read_text())[name]
     loaders[name].load_state_dict(stored["state"])

@@ -237,8 +237,8 @@ _OF_TOOLS = (
         "Feedline 0.1.0, manual, as read",
         "2026-12-26",
         "docs/loader.md",
-        "fl.Loader reads local or mounted folders, manifests, tars and Parquet in native threads, "
-        "and resumes on any number of ranks. It reads no URL, and has never run with a GPU.",
+        "fl.Loader reads folders, manifests, tars and Parquet from disks, S3 and HTTP in native "
+        "threads, and resumes on any number of ranks. It has never run with a GPU.",
     ),
 )
 

@@ -28,9 +28,9 @@ _ORDER = "It divides samples among ranks itself, in a new order each epoch."
 def _data(facts: Facts) -> Iterator[Remark]:
     data = facts.data
     if data.place == "remote":
-        yield Obstacle("It reads only local or mounted files, and the job reads from a server.")
+        yield Caveat("Of servers, it reads S3 and HTTP. It runs no `pipe:` command.")
     elif data.place is None:
-        yield Caveat("It reads only local or mounted files. Where the job's are is not known.")
+        yield Caveat("It reads files, S3 and HTTP. Where the job's data lies is not known.")
     if unread := sorted(data.layouts - _LAYOUTS):
         yield Obstacle(f"It does not read {checks.listed(unread)} files.")
     elif not data.layouts:
@@ -52,7 +52,7 @@ class OwnLoader(Tool):
         "decode": "It decodes only the part of a JPEG that the crop keeps.",
         "video_decode": "It decodes only the frames that the wanted ones depend on, on the CPU.",
         "augment": "It runs torchvision's and timm's transforms natively.",
-        "storage": "It reads ahead, in threads of its own.",
+        "storage": "It reads ahead with many requests at once, and can cache on a local disk.",
         "slow_start": "It keeps its index of the files on disk, and starts no workers.",
         **dict.fromkeys(("ipc", "copy_on_write", "shared_memory"), _NO_COPIES),
         **dict.fromkeys(("uneven_shards", "duplicate_samples"), _ORDER),
