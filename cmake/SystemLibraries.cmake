@@ -40,7 +40,7 @@ if(PKG_CONFIG_FOUND)
   feedline_library(expat 2.4 libexpat1-dev)
   feedline_headers(libxxhash 0.8 libxxhash-dev)
   # The library itself is loaded at the first URL.
-  feedline_headers(libcurl 7.86 libcurl4-openssl-dev)
+  feedline_headers(libcurl 7.85 libcurl4-openssl-dev)
 else()
   feedline_missing(pkg-config pkg-config)
 endif()

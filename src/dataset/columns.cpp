@@ -9,8 +9,6 @@
 namespace feedline::dataset {
 namespace {
 
-constexpr uint64_t kMostMediaBytes = uint64_t{2} << 30;
-
 bool matches_stars(std::string_view pattern, std::string_view name) {
   size_t star = pattern.find('*');
   if (star == std::string_view::npos) return pattern == name;

@@ -51,6 +51,7 @@ std::string no_such_column(const std::string& holder, const std::string& wanted,
 Cell text_cell(Cell::Type type, std::string_view text);
 
 // Media are read whole, so a larger one is refused.
+inline constexpr uint64_t kMostMediaBytes = uint64_t{2} << 30;
 void check_media_size(const std::string& origin, uint64_t size);
 Cell whole_cell(const io::Object& file);
 Reading reading_of(const Column& column, bool in_list);

@@ -33,7 +33,13 @@ class RangeReader final : public Reader {
       : source_(std::move(source)),
         selectors_(std::move(selectors)),
         placer_(std::move(placer)),
-        access_(std::make_shared<store::Access>(source_->home())) {}
+        access_(std::make_shared<store::Access>(source_->home())) {
+    // A caption or a label is a small part of a large sample, which is then read by its headers.
+    if (std::ranges::none_of(selectors_, &Selector::media)) {
+      most_whole_bytes_ = uint64_t{1} << 20;
+      buffering_.block_bytes = uint64_t{32} << 10;
+    }
+  }
 
   [[nodiscard]] std::vector<Cell> read(uint64_t sample) override {
     return read_neighbours(sample, 1).front()();
@@ -81,11 +87,11 @@ class RangeReader final : public Reader {
 
  private:
   // The first samples, as far as they are still to be fetched and lie together.
-  static std::span<HeldSample> joined_from(std::span<HeldSample> samples) {
+  [[nodiscard]] std::span<HeldSample> joined_from(std::span<HeldSample> samples) const {
     size_t count = 0;
     for (; count < samples.size(); ++count) {
       const Placement& place = samples[count].place;
-      if (samples[count].owner || place.size > kMostWholeRemoteVideoBytes) break;
+      if (samples[count].owner || place.size > most_whole_bytes_) break;
       if (count == 0) continue;
       const Placement& last = samples[count - 1].place;
       if (place.shard != last.shard || place.offset - (last.offset + last.size) > kMostGapBytes ||
@@ -119,7 +125,7 @@ class RangeReader final : public Reader {
         std::copy_n(held.bytes.data() + (offset - place.offset), into.size(), into.data());
         return into.size();
       }
-      if (!object) object = access_->open(shard);
+      if (!object) object = access_->open(shard, buffering_);
       return object->read_at(offset, into);
     };
     io::Window window(read_at, place.offset + place.size);
@@ -156,6 +162,8 @@ class RangeReader final : public Reader {
   std::vector<Selector> selectors_;
   Placer placer_;
   std::shared_ptr<store::Access> access_;
+  uint64_t most_whole_bytes_ = kMostWholeRemoteVideoBytes;
+  store::Buffering buffering_;
 };
 
 }  // namespace

@@ -32,8 +32,7 @@ WalkedSample ShardWalk::next(const Wanted& wanted) {
   do {
     sample.headers.add(*next_member_, next_name_);
     const SampleMember& member = sample.headers.members.back();
-    if (!member.is_link && wanted(member)) {
-      check_media_size(file_->name() + ":" + member.name, member.size);
+    if (!member.is_link && member.size <= kMostMediaBytes && wanted(member)) {
       sample.contents[member.data] = window_.copy(member.data, member.size);
     }
     // If the content was cut short, this throws.

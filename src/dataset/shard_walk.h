@@ -28,7 +28,8 @@ class ShardWalk {
   ShardWalk& operator=(const ShardWalk&) = delete;
 
   [[nodiscard]] bool at_end() const { return next_member_ == nullptr; }
-  // Requires !at_end(). It has the contents of the members that are wanted.
+  // Requires !at_end(). It has the contents of the members that are wanted, but for
+  // links and those past kMostMediaBytes.
   WalkedSample next(const Wanted& wanted);
   // How much of the file lies before the next sample.
   [[nodiscard]] uint64_t stored_offset() const;

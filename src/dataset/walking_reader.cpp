@@ -34,11 +34,17 @@ struct Walker {
   uint32_t shard = 0;
   uint64_t shard_start = 0;
   std::unique_ptr<ShardWalk> walk;
+  // In its place, for a shard that is no tar.
+  std::exception_ptr damage;
 };
 
 struct Arrival {
   std::shared_ptr<WalkedSample> sample;
   uint32_t shard = 0;
+  // In the sample's place, where its shard is damaged.
+  std::exception_ptr damage;
+
+  [[nodiscard]] bool has_come() const { return sample || damage; }
 };
 
 class WalkingReader final : public Reader {
@@ -71,12 +77,14 @@ class WalkingReader final : public Reader {
 
   [[nodiscard]] std::vector<Cell> read(uint64_t sample) override {
     const Arrival arrival = await(sample);
+    if (arrival.damage) std::rethrow_exception(arrival.damage);
     const auto content = [&](const SampleMember& member, const Selector&, std::string origin) {
       if (member.is_link) {
         throw BadData(origin +
                       " is a hard link, which only index=\"full\" can follow. Use that, or "
                       "pack the shard again with `tar --hard-dereference`");
       }
+      check_media_size(origin, member.size);
       return Cell{Cell::Type::kBytes,
                   Buffer::copy_of(arrival.sample->contents.at(member.data).bytes()),
                   std::move(origin),
@@ -114,7 +122,12 @@ class WalkingReader final : public Reader {
     const uint64_t place = (sample - track.first) / track.stride;
     std::exception_ptr fault;
     // Another read of the same sample may end meanwhile, so the entry is looked up each time.
-    while (!announced_[sample].arrival.sample && !fault) {
+    while (!announced_[sample].arrival.has_come() && !fault) {
+      if (const auto known = damaged_.find(track.number);
+          !track.is_lane && known != damaged_.end() && place >= known->second.first) {
+        fault = known->second.second;
+        break;
+      }
       const auto walker = walker_for(track, place, ended);
       if (walker->busy) {
         moved_.wait(lock);
@@ -128,7 +141,7 @@ class WalkingReader final : public Reader {
         if (!lock.owns_lock()) lock.lock();
       }
       walker->busy = false;
-      const bool is_done = fault || (!track.is_lane && walker->walk->at_end());
+      const bool is_done = fault || (!track.is_lane && (!walker->walk || walker->walk->at_end()));
       (is_done ? ended : walkers_).splice((is_done ? ended : walkers_).begin(), walkers_, walker);
       moved_.notify_all();
     }
@@ -170,16 +183,33 @@ class WalkingReader final : public Reader {
       const uint64_t sample = walker.track.first + (next * walker.track.stride);
       const bool is_wanted = next == place || announced_.contains(sample);
       lock.unlock();
-      auto read = std::make_shared<WalkedSample>(walker.walk->next([&](const SampleMember& member) {
-        return is_wanted && std::ranges::any_of(selectors_, [&](auto& each) {
-                 return !!each.rank(member.extension);
-               });
-      }));
-      check_count(walker, next + 1);
+      Arrival arrival = step(walker, next, is_wanted);
       lock.lock();
-      if (!is_wanted) continue;
-      announced_[sample].arrival = {std::move(read), walker.shard};
-      moved_.notify_all();
+      const bool is_last = arrival.damage && !walker.track.is_lane;
+      if (is_last) damaged_[walker.shard] = {next, arrival.damage};
+      if (is_wanted) announced_[sample].arrival = std::move(arrival);
+      if (is_wanted) moved_.notify_all();
+      if (is_last) return;
+    }
+  }
+
+  // Damage is the shard's last sample, the same for every rank. A lane goes on behind it.
+  Arrival step(Walker& walker, uint64_t place, bool is_wanted) {
+    const auto is_selected = [&](const SampleMember& member) {
+      return is_wanted && std::ranges::any_of(selectors_, [&](auto& each) {
+               return !!each.rank(member.extension);
+             });
+    };
+    try {
+      if (walker.damage) std::rethrow_exception(std::exchange(walker.damage, nullptr));
+      auto sample = std::make_shared<WalkedSample>(walker.walk->next(is_selected));
+      check_count(walker, place + 1);
+      return {std::move(sample), walker.shard, nullptr};
+    } catch (const BadData&) {
+      if (streamed_) counts_.note(walker.shard, place + 1 - walker.shard_start);
+      walker.walk.reset();
+      ++walker.turn;
+      return {nullptr, walker.shard, std::current_exception()};
     }
   }
 
@@ -206,9 +236,14 @@ class WalkingReader final : public Reader {
       }
       const size_t ahead =
           std::clamp<size_t>(access_->store().settings().concurrency / places_, 2, 16);
-      walker.walk = std::make_unique<ShardWalk>(
-          access_->open(source_->object(walker.shard), {.blocks_kept = 1, .blocks_ahead = ahead}),
-          access_->check());
+      try {
+        walker.walk = std::make_unique<ShardWalk>(
+            access_->open(source_->object(walker.shard), {.blocks_kept = 1, .blocks_ahead = ahead}),
+            access_->check());
+      } catch (const BadData&) {
+        walker.damage = std::current_exception();
+        break;
+      }
       if (walker.walk->at_end() && streamed_) counts_.note(walker.shard, 0);
     }
     return next;
@@ -220,7 +255,8 @@ class WalkingReader final : public Reader {
     const std::scoped_lock lock(mutex_);
     return std::ranges::none_of(announced_, [&](const auto& each) {
       const uint64_t place = (each.first - track.first) / track.stride;
-      return !each.second.arrival.sample && track_of(each.first) == track && place - first < count;
+      return !each.second.arrival.has_come() && track_of(each.first) == track &&
+             place - first < count;
     });
   }
 
@@ -255,6 +291,8 @@ class WalkingReader final : public Reader {
   // The one that was used last comes first.
   std::list<Walker> walkers_;
   std::unordered_map<uint64_t, Awaited> announced_;
+  // By shard: the place from which it cannot be read, and why.
+  std::unordered_map<uint64_t, std::pair<uint64_t, std::exception_ptr>> damaged_;
 };
 
 }  // namespace

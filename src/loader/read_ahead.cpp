@@ -12,6 +12,8 @@ namespace {
 // The lead is this for each request in flight.
 constexpr uint64_t kLeadBytesARequest = uint64_t{1} << 20;
 constexpr uint64_t kLeastLeadBytes = uint64_t{16} << 20;
+// Until the first has come. It is high, since the samples may be videos.
+constexpr uint64_t kGuessedSampleBytes = uint64_t{8} << 20;
 constexpr uint64_t kMostLeadSamples = 8192;
 // What neighbours that come early may hold, beyond the lead.
 constexpr uint64_t kEarlyBytes = uint64_t{192} << 20;
@@ -29,13 +31,13 @@ ReadAhead::ReadAhead(const order::Schedule& schedule,
     const dataset::Distance& distance = distances_.emplace_back(readers[part]->distance());
     if (distance.concurrency == 0) continue;
     threads_ = std::max(threads_, distance.concurrency);
-    const uint64_t bytes = distance.sample_bytes > 0 ? distance.sample_bytes : kLeadBytesARequest;
+    const uint64_t bytes = distance.sample_bytes > 0 ? distance.sample_bytes : kGuessedSampleBytes;
     sample_bytes_ = std::max(sample_bytes_, static_cast<double>(bytes));
     const order::Part& own = schedule.order().parts()[part];
     if (!distance.walks || !own.lanes || own.share == 0) continue;
     streams_ = streams_ || (own.sharding && own.sharding->streamed);
     // A lane that is narrower than the others takes longer to get through its run.
-    const uint64_t samples = own.lanes->run * schedule.places(part, {});
+    const uint64_t samples = (own.lanes->run - 1) * schedule.places(part, {});
     shuffled_bytes += samples * bytes;
     shuffled_samples_ = std::max<uint64_t>(
         shuffled_samples_, 2 * scaled(samples, schedule.order().epoch_size(), own.share));
@@ -125,7 +127,7 @@ void ReadAhead::work() {
 }
 
 void ReadAhead::finish(Pending& pending, const dataset::Delivery& delivery) {
-  constexpr double kWeightOfOne = 1.0 / 32;
+  constexpr double kMostAveraged = 32;
   try {
     pending.cells = delivery();
   } catch (const std::exception&) {
@@ -137,7 +139,8 @@ void ReadAhead::finish(Pending& pending, const dataset::Delivery& delivery) {
   held_bytes_ += pending.bytes;
   // Where the sizes are known, the mean of a few would only make the lead jump.
   if (distances_[pending.sample.part].sample_bytes == 0 && !pending.fault) {
-    sample_bytes_ += kWeightOfOne * (static_cast<double>(pending.bytes + 1) - sample_bytes_);
+    averaged_ = std::min(averaged_ + 1, kMostAveraged);
+    sample_bytes_ += (static_cast<double>(pending.bytes + 1) - sample_bytes_) / averaged_;
   }
   if (pending.serial < needed_) to_take_.notify_all();
 }

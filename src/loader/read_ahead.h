@@ -81,6 +81,7 @@ class ReadAhead {
   std::multimap<std::pair<uint32_t, uint64_t>, Ticket> unstarted_;
   uint64_t held_bytes_ = 0;
   double sample_bytes_ = 0;
+  double averaged_ = 0;
   bool closed_ = false;
 };
 

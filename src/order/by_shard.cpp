@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/geometry.h"
 #include "base/random.h"
 #include "order/permutation.h"
 
@@ -23,6 +24,18 @@ uint64_t shuffled_in_run(const LanePlace& at, uint64_t length, uint64_t run, uin
   return start + shuffle(at.place - start);
 }
 
+// A stream's last turn of a round may have fewer shards than lanes, and the others then start the
+// next round early. Down to a quarter of `most`, this gives the lanes a rank that leave the fewest.
+uint64_t least_wasteful(uint64_t most, uint64_t shards, uint64_t ranks) {
+  constexpr uint64_t kHarmlessOneIn = 50;
+  const auto early = [&](uint64_t own) { return round_up(shards, own * ranks) - shards; };
+  uint64_t best = most;
+  for (uint64_t own = most; own > most / 4 && early(best) * kHarmlessOneIn > shards; --own) {
+    if (early(own) < early(best)) best = own;
+  }
+  return best;
+}
+
 }  // namespace
 
 Lanes choose_shard_lanes(const dataset::Sharding& sharding, uint64_t batch_size, uint64_t ranks) {
@@ -31,6 +44,7 @@ Lanes choose_shard_lanes(const dataset::Sharding& sharding, uint64_t batch_size,
   uint64_t own = std::clamp<uint64_t>(sharding.shards() / ranks, 1, kLanesARank);
   // A small batch takes from its lanes in turn, which only a single rank can.
   if (ranks > 1) own = std::min(own, batch_size);
+  if (sharding.streamed) own = least_wasteful(own, sharding.shards(), ranks);
   const uint64_t columns = ranks > 1 || batch_size >= own ? batch_size * ranks : own;
   const uint64_t count = sharding.streamed ? std::min(own * ranks, sharding.shards()) : own * ranks;
   uint64_t run = std::min(kRunsBytes / own / sharding.sample_bytes, kLongestRun);

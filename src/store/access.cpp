@@ -88,12 +88,39 @@ Buffer Access::read(const Stamped& object, uint64_t offset, uint64_t size,
 }
 
 Fetched Access::read_whole(const Stamped& object, uint64_t most_bytes) const {
-  if (std::optional<Buffer> kept = recall(object, 0, Want::kAll))
-    return {std::move(*kept), object.stamp};
+  const bool is_known = object.stamp.tag != 0;
+  if (const std::optional<Stamp> stamp = is_known ? object.stamp : confirmed(object)) {
+    if (auto kept = recall({object.location, *stamp}, 0, Want::kAll))
+      return {std::move(*kept), *stamp};
+  }
   Fetched fetched =
-      store().get(object.location, {0, Want::kAll, object.stamp, most_bytes}, check());
-  if (!fetched.too_large) keep(object, 0, Want::kAll, fetched.bytes.bytes());
+      store().get(object.location, {0, Want::kAll, object.stamp, most_bytes, !is_known}, check());
+  const Stamp stamp = is_known ? object.stamp : fetched.stamp;
+  const bool is_kept = !fetched.too_large && stamp.tag != 0 &&
+                       keep({object.location, stamp}, 0, Want::kAll, fetched.bytes.bytes());
+  // An empty piece marks the address as one that is worth asking about.
+  if (is_kept && !is_known && keep(object, 0, 0, {})) confirm(object, stamp);
   return fetched;
+}
+
+std::optional<Stamp> Access::confirmed(const Stamped& object) const {
+  if (!recall(object, 0, 0)) return std::nullopt;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = confirmed_.find(digest(bytes_of(object.location)));
+        found != confirmed_.end())
+      return found->second;
+  }
+  // Of a larger object than none, only the stamp comes.
+  const Stamp stamp = store().get(object.location, {0, 1, {}, 0, true}, check()).stamp;
+  confirm(object, stamp);
+  return stamp;
+}
+
+void Access::confirm(const Stamped& object, const Stamp& stamp) const {
+  constexpr size_t kMostRemembered = size_t{1} << 19;
+  const std::scoped_lock lock(mutex_);
+  if (confirmed_.size() < kMostRemembered) confirmed_[digest(bytes_of(object.location))] = stamp;
 }
 
 std::optional<Buffer> Access::recall(const Stamped& object, uint64_t offset, uint64_t size) const {
@@ -103,13 +130,13 @@ std::optional<Buffer> Access::recall(const Stamped& object, uint64_t offset, uin
   return kept;
 }
 
-void Access::keep(const Stamped& object, uint64_t offset, uint64_t size, Bytes bytes) const {
-  if (!home_.shelf || !is_remote(object.location)) return;
-  if (home_.shelf->put(piece_key(object, offset, size), bytes)) {
-    store().meter().cache_written_bytes += bytes.size();
-  } else if (const int fault = home_.shelf->fault(); fault != 0) {
+bool Access::keep(const Stamped& object, uint64_t offset, uint64_t size, Bytes bytes) const {
+  if (!home_.shelf || !is_remote(object.location)) return false;
+  const bool is_kept = home_.shelf->put(piece_key(object, offset, size), bytes);
+  if (is_kept) store().meter().cache_written_bytes += bytes.size();
+  if (const int fault = home_.shelf->fault(); fault != 0)
     store().note_cache_fault(std::generic_category().message(fault));
-  }
+  return is_kept;
 }
 
 io::Version version_of(const Stamp& stamp) {

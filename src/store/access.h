@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "io/object.h"
 #include "store/shelf.h"
@@ -46,6 +48,7 @@ class Access : public std::enable_shared_from_this<Access> {
   // Throws once this is cancelled, or as the given check does.
   [[nodiscard]] Check check() const;
   void cancel() { cancelled_ = true; }
+  [[nodiscard]] bool cancelled() const { return cancelled_; }
 
   // A local file's tag covers its time of change.
   [[nodiscard]] Stamp stamp(const std::string& location) const;
@@ -61,17 +64,24 @@ class Access : public std::enable_shared_from_this<Access> {
   // The same through the cache.
   [[nodiscard]] Buffer read(const Stamped& object, uint64_t offset, uint64_t size,
                             const Check& check) const;
-  // All of a remote object, through the cache, unless it has more than `most_bytes`.
+  // All of a remote object, through the cache, unless it has more than `most_bytes`. If its
+  // state is not known, the server is asked once whether the cached one still holds.
   [[nodiscard]] Fetched read_whole(const Stamped& object, uint64_t most_bytes) const;
 
   // For pieces that are fetched together and cached apart.
   [[nodiscard]] std::optional<Buffer> recall(const Stamped& object, uint64_t offset,
                                              uint64_t size) const;
-  void keep(const Stamped& object, uint64_t offset, uint64_t size, Bytes bytes) const;
+  bool keep(const Stamped& object, uint64_t offset, uint64_t size, Bytes bytes) const;
 
  private:
+  // The state of the object that may be in the cache, if it is known to be the present one.
+  [[nodiscard]] std::optional<Stamp> confirmed(const Stamped& object) const;
+  void confirm(const Stamped& object, const Stamp& stamp) const;
+
   Home home_;
   Check check_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<uint64_t, Stamp> confirmed_;
   std::atomic<bool> cancelled_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/per_process.h"
+#include "store/location.h"
 #include "store/meter.h"
 
 namespace feedline::store {
@@ -42,7 +43,7 @@ IdleChannels& idle_channels() {
 }  // namespace
 
 Channel::Channel(const std::string& url) {
-  std::string host = url.substr(0, url.find('/', url.find("://") + 3));
+  std::string host(host_of(url));
   {
     auto& [mutex, handles] = idle_channels();
     const std::scoped_lock lock(mutex);

@@ -19,6 +19,8 @@ struct Want {
   Stamp expected;
   // Of a larger object, only the stamp is wanted.
   uint64_t most_object_bytes = kAll;
+  // For an address from a table, whose host may be long gone.
+  bool may_be_dead = false;
 };
 
 struct Fetched {

@@ -9,11 +9,11 @@
 namespace feedline::store {
 namespace {
 
-// The first that signs the headers of an S3 request as they are given.
-constexpr unsigned kLeastVersion = 0x075600;
+// The first that takes the allowed protocols by name.
+constexpr unsigned kLeastVersion = 0x075500;
 
 [[noreturn]] void fail_without_libcurl(const std::string& cause) {
-  throw Unavailable("Reading a URL needs libcurl 7.86 or later, and " + cause +
+  throw Unavailable("Reading a URL needs libcurl 7.85 or later, and " + cause +
                     ". On Debian 12, Ubuntu 24.04 or later, run: sudo apt-get install libcurl4");
 }
 

@@ -56,18 +56,30 @@ void list_s3(Store& store, const std::string& folder, const std::string& start, 
   const std::string key = s3_name(folder).key;
   const std::string query = std::string(deep ? "" : "delimiter=%2F&") +
                             "encoding-type=url&list-type=2&prefix=" + percent_encoded(key + start);
-  std::set<std::string> tokens;
-  std::string token;
-  do {
-    const std::string from =
-        token.empty() ? "" : "continuation-token=" + percent_encoded(token) + "&";
+  std::set<std::string> asked;
+  // A page starts behind the last name, since SeaweedFS's own tokens skip keys below a nested
+  // prefix.
+  for (std::string last, token;;) {
+    std::string next = query;
+    if (!token.empty()) next.insert(0, "continuation-token=" + percent_encoded(token) + "&");
+    if (token.empty() && !last.empty()) {
+      // The highest character there is leads past all that lies in a folder.
+      next += "&start-after=" +
+              percent_encoded(last + (last.ends_with('/') && !deep ? "\U0010FFFF" : ""));
+    }
     ListingPage page;
     try {
-      page = parse_s3_page(text_of(store.ask_bucket(folder, from + query, check).bytes()));
-      if (!tokens.insert(page.next).second) throw BadData("its pages go round in a circle");
+      if (!asked.insert(next).second) throw BadData("its pages go round in a circle");
+      page = parse_s3_page(text_of(store.ask_bucket(folder, next, check).bytes()));
     } catch (const BadData& error) {
       throw StorageError(shown(folder) + ": The server's listing cannot be used: " + error.what() +
                          ". Check that the endpoint is an S3 server");
+    }
+    std::erase_if(page.entries, [&](const Listed& each) { return each.name == last; });
+    token = page.entries.empty() ? page.next : "";
+    if (!page.entries.empty()) {
+      last = deep ? page.entries.back().name
+                  : std::ranges::max_element(page.entries, {}, &Listed::name)->name;
     }
     for (Listed& each : page.entries) {
       // Consoles make an empty object to stand for a folder.
@@ -76,8 +88,8 @@ void list_s3(Store& store, const std::string& folder, const std::string& start, 
       each.name.erase(0, key.size());
       receiver(std::move(each));
     }
-    token = std::move(page.next);
-  } while (!token.empty());
+    if (page.next.empty()) return;
+  }
 }
 
 void list_pages(Store& store, const std::string& folder, const std::string& below,

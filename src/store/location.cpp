@@ -48,6 +48,10 @@ std::string shown(std::string_view location) {
   return result;
 }
 
+std::string_view host_of(std::string_view url) {
+  return url.substr(0, url.find('/', url.find("://") + 3));
+}
+
 std::string percent_encoded(std::string_view text, std::string_view kept) {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
   std::string encoded;

@@ -13,6 +13,9 @@ bool is_remote(std::string_view location);
 // For messages and reports: without the password, the query and control characters of a URL.
 std::string shown(std::string_view location);
 
+// With its scheme and port.
+std::string_view host_of(std::string_view url);
+
 // Escapes all but the letters, digits, "-._~" and those in `kept`.
 std::string percent_encoded(std::string_view text, std::string_view kept = {});
 

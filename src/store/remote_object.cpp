@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <list>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -18,6 +19,10 @@ class RemoteObject final : public io::Object {
         object_(std::move(object)),
         name_(shown(object_.location)),
         buffering_(buffering) {}
+
+  ~RemoteObject() override {
+    for (const auto& block : blocks_) *block->dropped = true;
+  }
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] uint64_t size() const override { return object_.stamp.size; }
@@ -41,24 +46,31 @@ class RemoteObject final : public io::Object {
   }
 
  private:
+  // Its thread shares nothing with the object, which may therefore end first.
   struct Block {
     Block(const Block&) = delete;
     Block& operator=(const Block&) = delete;
     Block(const RemoteObject& owner, uint64_t which) : number(which) {
       const uint64_t offset = number * owner.buffering_.block_bytes;
       const uint64_t size = std::min(owner.buffering_.block_bytes, owner.size() - offset);
+      std::packaged_task<Buffer()> task(
+          [access = owner.access_, object = owner.object_, stop = dropped, offset, size] {
+            return access->read(object, offset, size, [&] {
+              if (*stop || access->cancelled()) throw StorageError("The read was cancelled");
+            });
+          });
+      bytes = task.get_future();
       const SignalsBlocked blocked;
-      bytes = std::async(std::launch::async, [this, &owner, offset, size] {
-        return owner.access_->read(owner.object_, offset, size, [this] {
-          if (dropped) throw StorageError("The read was cancelled");
-        });
-      });
+      std::thread(std::move(task)).detach();
     }
-    // The future then waits for its thread.
-    ~Block() { dropped = true; }
+    // The wait has a limit, since the thread may need a lock that this one holds: Python's.
+    ~Block() {
+      *dropped = true;
+      bytes.wait_for(std::chrono::milliseconds(100));
+    }
 
     uint64_t number;
-    std::atomic<bool> dropped = false;
+    std::shared_ptr<std::atomic<bool>> dropped = std::make_shared<std::atomic<bool>>(false);
     std::shared_future<Buffer> bytes;
   };
   using Blocks = std::list<std::shared_ptr<Block>>;
@@ -113,7 +125,7 @@ class RemoteObject final : public io::Object {
   // The block that was read last. Before the first read, it is next to none.
   mutable uint64_t last_ = UINT64_MAX - 1;
   mutable size_t ahead_ = 0;
-  // The latest comes first. Their threads use the members above.
+  // The latest comes first.
   mutable Blocks blocks_;
 };
 

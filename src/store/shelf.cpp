@@ -156,11 +156,17 @@ std::shared_ptr<Shelf> Shelf::open(const std::string& folder, uint64_t limit_byt
     auto file = std::make_unique<Descriptor>(
         folder + "/" + hexadecimal(data_set) + "-" + std::to_string(kShelfFormat) + ".shelf",
         O_RDWR | O_CREAT);
+    const bool is_alone = ::flock(file->number(), LOCK_EX | LOCK_NB) == 0;
     lock_file(file->number(), LOCK_SH);
     auto header = load<ShelfHeader>(file->number(), 0);
-    if (header.buckets == 0 || header.end >> 56 != 0 || header.buckets >= header.end / kPageBytes) {
-      header.buckets =
-          1 + (std::min(limit_bytes, uint64_t{1} << 46) / kLeastMeanPieceBytes / Bucket().size());
+    const uint64_t buckets =
+        1 + (std::min(limit_bytes, uint64_t{1} << 46) / kLeastMeanPieceBytes / Bucket().size());
+    const bool is_sound =
+        header.buckets != 0 && header.end >> 56 == 0 && header.buckets < header.end / kPageBytes;
+    // The bound has been lowered past what it holds, or raised past what its table can.
+    const bool is_outgrown = header.used_bytes > limit_bytes || header.buckets < buckets / 4;
+    if (!is_sound || (is_alone && is_outgrown)) {
+      header.buckets = buckets;
       header.used_bytes = 2 * kPageBytes;
       header.end = (1 + header.buckets) * kPageBytes;
       if (::ftruncate(file->number(), 0) != 0) fail_with_errno();

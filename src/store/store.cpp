@@ -5,14 +5,16 @@
 #include <list>
 #include <thread>
 
+#include "base/digest.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "store/verdict.h"
 
 namespace feedline::store {
 namespace {
 
 constexpr std::chrono::milliseconds kCheckInterval{20};
-constexpr uint32_t kRetriesWhileUnreached = 3;
+
 // For new credentials or another region, which need no pause.
 constexpr int kMostCorrections = 2;
 
@@ -39,6 +41,18 @@ Ending silence(double timeout_s) {
   ending.detail =
       "timed out, with no byte for " + std::to_string(std::lround(timeout_s * 1000)) + " ms";
   return ending;
+}
+
+// A host that has never sent data may be a mistyped one, or one of the many in a table of URLs that
+// are gone. One that only asks for patience gets it.
+uint32_t retries_for(const Verdict& verdict, const Ending& ending, const Call& call,
+                     bool is_proven) {
+  constexpr uint32_t kWhileUnproven = 3;
+  using enum Verdict::Action;
+  if (verdict.action != kRetry && verdict.action != kRetryUnreached) return 0;
+  if (is_proven || ending.head.status == 429 || ending.head.status == 503) return UINT32_MAX;
+  if (call.may_be_dead && ending.code == CURLE_OPERATION_TIMEDOUT) return 1;
+  return verdict.action == kRetryUnreached || call.may_be_dead ? kWhileUnproven : UINT32_MAX;
 }
 
 bool has_worked(const Call& call, const Ending& ending) {
@@ -91,6 +105,7 @@ Fetched Store::get(const std::string& location, const Want& want, const Check& c
   Download download(shown(location), want);
   Call call;
   call.download = &download;
+  call.may_be_dead = want.may_be_dead && !is_s3(location);
   perform(location, "", call, want.size == Want::kAll ? 0 : want.size, check);
   return download.take();
 }
@@ -157,10 +172,13 @@ void Store::perform(const std::string& location, const std::string& query, Call 
   };
   uint32_t failures = 0;
   for (int corrections = 0;; ++meter_.retries) {
+    check();
     call.address = address(location, query);
+    const uint64_t host = digest(bytes_of(host_of(call.address.url)));
+    std::atomic<uint64_t>& proven = proven_hosts_[host % proven_hosts_.size()];
     const uint64_t kept_before = kept_bytes();
     const std::optional<Ending> ending = attempt(call, bytes, check);
-    if (!ending || ending->head.status != 0) reached_ = true;
+    if (!ending || kept_bytes() > kept_before) proven = host;
     if (!ending) break;
 
     const Verdict verdict = judge(*ending, call.address);
@@ -172,13 +190,8 @@ void Store::perform(const std::string& location, const std::string& query, Call 
       process_.get().aws.expired(call.address.account);
       continue;
     }
-    uint32_t allowed =
-        verdict.action == kRetry || verdict.action == kRetryUnreached ? settings_.retries : 0;
-    // A manifest of URLs names many hosts that are gone.
-    if (verdict.action == kRetryUnreached &&
-        (!reached_ || (!is_s3(location) && ending->code == CURLE_COULDNT_RESOLVE_HOST))) {
-      allowed = std::min(allowed, kRetriesWhileUnreached);
-    }
+    const uint32_t allowed =
+        std::min(settings_.retries, retries_for(verdict, *ending, call, proven == host));
     if (kept_bytes() > kept_before && allowed > 0) {
       failures = 0;
     } else if (++failures <= allowed) {

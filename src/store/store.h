@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -86,8 +88,8 @@ class Store : public std::enable_shared_from_this<Store> {
   Settings settings_;
   Meter meter_;
   Hedging hedging_;
-  // Whether any server has ever answered.
-  std::atomic<bool> reached_ = false;
+  // Digests of those that have sent data, each at the place that it hashes to.
+  std::array<std::atomic<uint64_t>, 1024> proven_hosts_{};
   PerProcess<Process> process_;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "store/signature.h"
 
 namespace feedline::store {
 namespace {
@@ -70,13 +71,10 @@ void Transfer::set_route() {
   }
   set(CURLOPT_PATH_AS_IS, 1L);
   if (account->access_key.empty()) return;
-  set(CURLOPT_AWS_SIGV4, ("aws:amz:" + region + ":s3").c_str());
-  set(CURLOPT_USERNAME, account->access_key.c_str());
-  set(CURLOPT_PASSWORD, account->secret_key.c_str());
-  // Older releases of libcurl leave this out.
-  add_header("x-amz-content-sha256: UNSIGNED-PAYLOAD");
-  if (!account->session_token.empty())
-    add_header("x-amz-security-token: " + account->session_token);
+  constexpr std::array kMethods{"GET", "PUT", "DELETE"};
+  const char* const method = kMethods.at(static_cast<size_t>(call_->method));
+  for (const std::string& line : signed_headers(method, call_->address, std::time(nullptr)))
+    add_header(line);
 }
 
 void Transfer::set_method() {

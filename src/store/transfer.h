@@ -23,6 +23,7 @@ struct Call {
   std::string ca_file;
   // For kGet.
   Download* download = nullptr;
+  bool may_be_dead = false;
   // For kPut.
   const io::Object* content = nullptr;
 };

@@ -7,6 +7,7 @@
 #include "exercise_store.h"
 #include "scratch_folder.h"
 #include "store/shelf.h"
+#include "store/signature.h"
 
 namespace feedline::store {
 namespace {
@@ -110,14 +111,27 @@ TEST(Listing, MutatedAnswersAreReadOrRefused) {
   }
 }
 
+// The expected signature is botocore's.
+TEST(Signature, CoversTheTokenAndTheQuery) {
+  const auto account =
+      std::make_shared<const Account>(Account{"", "", true, "id", std::string(70, 's'), "tok", 0});
+  const Address address{
+      "https://b.s3.eu-west-1.amazonaws.com:443/a%20b%2B?list-type=2&prefix=x%2By", account,
+      "eu-west-1"};
+  EXPECT_EQ(signed_headers("GET", address, 1'700'000'000).back(),
+            "Authorization: AWS4-HMAC-SHA256 Credential=id/20231114/eu-west-1/s3/aws4_request, "
+            "SignedHeaders=host;x-amz-content-sha256;x-amz-date;x-amz-security-token, "
+            "Signature=19a1dcc54bad79977b77d876349a2a794a8e498b8e680d8a21fa301c9346e4b0");
+}
+
 class Shelves : public testing::Test {
  protected:
   static constexpr uint64_t kLimitBytes = 1 << 20;
   static constexpr size_t kPieceBytes = 10'000;
 
-  std::shared_ptr<Shelf> open(uint64_t data_set) {
+  std::shared_ptr<Shelf> open(uint64_t data_set, uint64_t limit_bytes = kLimitBytes) {
     std::string fault;
-    return Shelf::open(folder_.path(), kLimitBytes, data_set, fault);
+    return Shelf::open(folder_.path(), limit_bytes, data_set, fault);
   }
   // Reads 300 pieces, keeps those that are missing, and counts the others.
   static size_t hits(Shelf& shelf, uint64_t stride) {
@@ -168,6 +182,14 @@ TEST_F(Shelves, OnlyADataSetThatNobodyHasOpenMakesRoom) {
   first.reset();
   hits(*open(2), 1);
   EXPECT_GT(hits(*open(2), 1), 90);
+  EXPECT_LE(disk_bytes(), kLimitBytes);
+}
+
+TEST_F(Shelves, ANewBoundIsFollowed) {
+  hits(*open(1, kLimitBytes / 8), 1);
+  hits(*open(1, 100 * kLimitBytes), 1);
+  EXPECT_EQ(hits(*open(1, 100 * kLimitBytes), 1), 300);
+  hits(*open(1), 1);
   EXPECT_LE(disk_bytes(), kLimitBytes);
 }
 

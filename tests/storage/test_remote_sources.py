@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ import feedline as fl
 import pictures
 from cells import rows, write
 from feedline.loader.sources.patterns import expand
+from feedline.storage.storage import StoredObject
 from servers import Fault
 from tars import write_tar
 
@@ -56,16 +58,45 @@ def test_a_folder_is_listed_anew(s3, tree):
     assert len(fl.folder(url)) == len(before) + 1
 
 
-def test_a_listing_has_pages(s3_proxy, s3):
-    prefix, storage = s3.new_prefix(), fl.Storage()
-    names = [f"{prefix}/{number:04}.jpg" for number in range(1003)]
-    for name in names:
-        storage.upload(__file__, name)
-    s3_proxy.clear()
-    listed = storage.list(prefix)
-    assert [each.url for each in listed] == names
-    assert {each.size_bytes for each in listed} == {os.path.getsize(__file__)}
-    assert s3_proxy.traffic().requests == 2
+def test_a_listing_has_pages(s3, tmp_path):
+    prefix, storage = f"{s3.new_prefix()}/nested/a+b", fl.Storage()
+    names = [f"{number:04}.jpg" for number in range(999)] + [
+        "d/0.jpg",
+        "d/1.jpg",
+        "d0.jpg",
+        "e/0.jpg",
+        "z.jpg",
+    ]
+    one = write(tmp_path / "one", "1")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda name: storage.upload(one, f"{prefix}/{name}"), names))
+    storage.reset_stats()
+    assert storage.list(prefix) == [StoredObject(f"{prefix}/{name}", 1) for name in names]
+    assert storage.stats().requests == 2
+    assert expand(f"{prefix}/*.jpg") == [f"{prefix}/{name}" for name in names if "/" not in name]
+    with pytest.warns(UserWarning, match=r"\(1001\) are left out"):
+        assert fl.folder(prefix).classes == ["d", "e"]
+
+
+def test_a_cached_file_that_has_changed_is_fetched_again(nginx, tmp_path):
+    image = write(tmp_path / "served/a.jpg", "old" * 1000)
+    table = write(tmp_path / "a.csv", f"image\n{nginx.url}/{nginx.publish(image.parent)}/a.jpg\n")
+
+    def read():
+        storage = fl.Storage(cache=tmp_path / "cache")
+        ((content,),) = rows(fl.manifest(table, storage=storage), "image", media=["image"])
+        return content, storage.stats().network_bytes
+
+    assert [read(), read()] == [(b"old" * 1000, 3000), (b"old" * 1000, 1)]
+    image.write_text("new")
+    assert [read(), read()] == [(b"new", 4), (b"new", 1)]
+
+
+def test_a_dead_address_in_a_table_is_soon_given_up(nginx_proxy, tmp_path):
+    nginx_proxy.inject(Fault("refuse", status=500))
+    source = fl.manifest(write(tmp_path / "a.csv", f"image\n{nginx_proxy.url}/a.jpg\n"))
+    with pytest.raises(fl.StorageError, match=r"a\.jpg: .* 500, at the last of 4 tries"):
+        next(iter(fl.Loader(source, {"image": fl.Image("image")}, 1)))
 
 
 def test_a_manifest_and_its_files(publish, tree, tmp_path):
@@ -95,7 +126,7 @@ def test_the_urls_of_a_local_manifest_are_fetched_side_by_side(
     nginx, nginx_proxy, photos, tmp_path
 ):
     url = f"{nginx_proxy.url}/{nginx.publish(photos)}"
-    paths = sorted(path.relative_to(photos) for path in photos.rglob("*.jpg"))
+    paths = sorted(path.relative_to(photos) for path in photos.rglob("*.jpg")) * 2
     table = write(
         tmp_path / "a.csv", "\n".join(["image", *(f"{url}/{quote(str(p))}" for p in paths)])
     )

@@ -4,6 +4,7 @@ import collections
 import itertools
 import json
 import random
+import re
 import warnings
 
 import pytest
@@ -202,15 +203,17 @@ def test_a_stream_loses_no_sample_and_resumes_exactly(nginx, tmp_path, monkeypat
 
 
 def test_a_stream_gives_no_sample_twice_before_its_shards_come_round(nginx, tmp_path):
-    paths = make_shards(tmp_path, [1024] * 4, most_bytes=2)
+    paths = make_shards(tmp_path, [64] * 20, most_bytes=2)
     source = fl.webdataset(f"{nginx.url}/{nginx.publish(tmp_path)}/", index="stream")
-    assert sorted(flat(on_ranks(source, 2, 64)[0])) == sorted(samples_in(paths))
+    assert sorted(flat(on_ranks(source, 2, 80)[0])) == sorted(samples_in(paths))
 
 
 def test_a_stream_is_refused_where_every_sample_must_be_counted(shards):
     source = fl.webdataset(shards, index="stream")
     with pytest.raises(fl.Error, match=r'shuffle=False needs.*index="full"'):
         fl.Loader(source, FIELDS, 4)
+    with pytest.raises(fl.Error, match="whole batches of 5000"):
+        fl.Loader(source, FIELDS, 5000, shuffle=True)
     with pytest.raises(fl.Error, match="Grouping and packing need"):
         fl.Loader(source, FIELDS, 4, shuffle=True, batching=fl.Group("text"))
 
@@ -229,6 +232,42 @@ def test_without_an_index_a_bad_sample_is_replaced(tmp_path, index):
     assert len(flat(keys_of(loader))) == len(loader) * 8
     assert loader.failures
     assert all("no column 'txt'" in each.cause for each in loader.failures)
+
+
+@pytest.mark.parametrize("index", ["counts", "stream"])
+def test_a_truncated_shard_is_not_read_again_and_again(nginx, tmp_path, index):
+    counts = [32] * 32
+    paths = make_shards(tmp_path, counts)
+    write_stats(paths, counts)
+    paths[1].write_bytes(paths[1].read_bytes()[:30_000])
+    paths[2].write_bytes(b"<html>" * 1000)
+    storage = fl.Storage()
+    source = fl.webdataset(f"{nginx.url}/{nginx.publish(tmp_path)}/", storage=storage, index=index)
+    loader = fl.Loader(source, FIELDS, 16, shuffle=True, on_error="skip", max_failure_rate=0.5)
+    seen = {key for _ in range(3) for key in flat(keys_of(loader))}
+    assert seen >= set(samples_in(paths[3:]))
+    assert {re.search(r"\d+\.tar is \w+", each.cause)[0] for each in loader.failures} == {
+        "00001.tar is truncated",
+        "00002.tar is not",
+    }
+    if index == "stream":
+        assert len(loader.failures) <= 8
+        assert storage.stats().network_bytes < 5 * sum(path.stat().st_size for path in paths)
+
+
+def test_a_caption_is_read_without_its_large_sample(nginx, tmp_path):
+    members = {
+        f"{n}.{kind}": content
+        for n in range(3)
+        for kind, content in (("mp4", bytes(2**21)), ("txt", b"a"))
+    }
+    write_indexes([write_tar(tmp_path / "0.tar", members)])
+    storage = fl.Storage()
+    assert (
+        rows(fl.webdataset(f"{nginx.url}/{nginx.publish(tmp_path)}/", storage=storage), "txt")
+        == [(b"a",)] * 3
+    )
+    assert storage.stats().network_bytes < 2**19
 
 
 def test_a_state_is_refused_by_another_order_of_the_same_shards(shards):

@@ -24,7 +24,7 @@ from feedline.loader.devices.transfer import Transfer, resolved
 from feedline.loader.failures import Failures, public_errors
 from feedline.loader.fields import Field, Image, Video
 from feedline.loader.interruption import interruptibly
-from feedline.loader.lanes import check_streams, choose_lanes, is_lone_stream
+from feedline.loader.lanes import check_stream_length, check_streams, choose_lanes, is_lone_stream
 from feedline.loader.layout import Layout
 from feedline.loader.measures import Measured
 from feedline.loader.pipeline import Capacity, Cursor, Made, Pipeline
@@ -252,7 +252,10 @@ class Engine:
         ]
         if batching is None:
             batching = self._measures().batching if settings.batching else _core.Batching()
-        drop_last = settings.drop_last or is_lone_stream(self._sources)
+        drop_last = settings.drop_last
+        if is_lone_stream(self._sources):
+            check_stream_length(mixture, settings.batch_size * route.world_size)
+            drop_last = True
         split = _core.Split(settings.batch_size, route.rank, route.world_size, drop_last)
         return _core.Schedule(_core.Order(parts, route.seed), batching, split)
 

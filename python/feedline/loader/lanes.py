@@ -30,6 +30,14 @@ def check_streams(
             )
 
 
+def check_stream_length(mixture: Mixture, global_batch_size: int) -> None:
+    if len(mixture) < global_batch_size:
+        raise Error(
+            f"{mixture.sources[0].name} is streamed in whole batches of {global_batch_size}, and "
+            f'its epoch has about {len(mixture)} samples. Pass index="full" to fl.webdataset.'
+        )
+
+
 def choose_lanes(
     mixture: Mixture,
     sources: Sequence[_core.DataSource],
@@ -47,6 +55,9 @@ def choose_lanes(
         else:
             shape = (1, 1) if scattered else (batch_size, world_size)
             lanes = _core.choose_shard_lanes(source.sharding, *shape)
+            # A run spans as many more batches as the source's share is small, and all are looked at.
+            run = max(lanes.run * share // len(mixture), 1)
+            lanes = _core.Lanes(run, lanes.columns, lanes.count)
             if scattered and world_size > 1 and getattr(named, "index", "") in ("counts", "stream"):
                 warnings.warn(
                     f"{named.name} has no sidecar indexes, so in a mixture or under batching each "

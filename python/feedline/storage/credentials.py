@@ -10,6 +10,8 @@ from feedline.storage.storage import checked_endpoint
 
 # botocore renews credentials a quarter of an hour before they expire, if it is asked by then.
 _RENEWABLE_S, _LASTING_S = 60, float("inf")
+# An instance's service may only have been busy. Asking it in vain takes seconds.
+_MISSING_S = 600
 _DEFAULT_REGION = "us-east-1"
 _KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 # Without botocore, these would be passed over in silence.
@@ -88,12 +90,15 @@ def _with_botocore(endpoint: str, region: str, renew: bool) -> _core.Account:
         ) from None
     services = session.full_config.get("services", {}).get(profile.get("services"), {})
     own = _section(services, "s3").get("endpoint_url") or profile.get("endpoint_url", "")
+    valid_s = _RENEWABLE_S if hasattr(found, "refresh_needed") else _LASTING_S
+    if found is None:
+        valid_s = _MISSING_S
     return _account(
         endpoint or own,
         region or profile.get("region", ""),
         _section(profile, "s3").get("addressing_style", ""),
         tuple(key or "" for key in keys),
-        _RENEWABLE_S if hasattr(found, "refresh_needed") else _LASTING_S,
+        valid_s,
     )
 
 
