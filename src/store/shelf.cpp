@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstddef>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -37,6 +38,8 @@ struct ShelfHeader {
   // What it takes of the disk, with what has been promised to writers.
   uint64_t used_bytes = 0;
   uint64_t end = 0;
+  // Not 0 once a piece has found its bucket full.
+  uint64_t overflowed = 0;
 };
 
 struct ShelfSlot {
@@ -164,11 +167,10 @@ std::shared_ptr<Shelf> Shelf::open(const std::string& folder, uint64_t limit_byt
     const bool is_sound =
         header.buckets != 0 && header.end >> 56 == 0 && header.buckets < header.end / kPageBytes;
     // The bound has been lowered past what it holds, or raised past what its table can.
-    const bool is_outgrown = header.used_bytes > limit_bytes || header.buckets < buckets / 4;
+    const bool is_outgrown =
+        header.used_bytes > limit_bytes || (header.overflowed != 0 && header.buckets < buckets / 2);
     if (!is_sound || (is_alone && is_outgrown)) {
-      header.buckets = buckets;
-      header.used_bytes = 2 * kPageBytes;
-      header.end = (1 + header.buckets) * kPageBytes;
+      header = {buckets, 2 * kPageBytes, (1 + buckets) * kPageBytes, 0};
       if (::ftruncate(file->number(), 0) != 0) fail_with_errno();
       save(file->number(), 0, header);
     }
@@ -245,6 +247,7 @@ std::optional<uint64_t> Shelf::claim(const PieceKey& key, uint64_t size) {
   const Ledger ledger(folder_);
   bucket = load<Bucket>(file, bucket_offset(key));
   slot = place_in(bucket);
+  if (slot == bucket.end()) save(file, offsetof(ShelfHeader, overflowed), uint64_t{1});
   // Another process may have claimed it meanwhile.
   if (slot == bucket.end() || (slot->offset != 0 && slot->size == size)) return std::nullopt;
   const uint64_t cost = kChecksumBytes + size + (bucket[0].offset == 0 ? kPageBytes : 0);

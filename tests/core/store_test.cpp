@@ -188,6 +188,7 @@ TEST_F(Shelves, OnlyADataSetThatNobodyHasOpenMakesRoom) {
 TEST_F(Shelves, ANewBoundIsFollowed) {
   hits(*open(1, kLimitBytes / 8), 1);
   hits(*open(1, 100 * kLimitBytes), 1);
+  EXPECT_LT(hits(*open(1, 100 * kLimitBytes), 1), 300);
   EXPECT_EQ(hits(*open(1, 100 * kLimitBytes), 1), 300);
   hits(*open(1), 1);
   EXPECT_LE(disk_bytes(), kLimitBytes);

@@ -95,7 +95,7 @@ def test_a_cached_file_that_has_changed_is_fetched_again(nginx, tmp_path):
 def test_a_dead_address_in_a_table_is_soon_given_up(nginx_proxy, tmp_path):
     nginx_proxy.inject(Fault("refuse", status=500))
     source = fl.manifest(write(tmp_path / "a.csv", f"image\n{nginx_proxy.url}/a.jpg\n"))
-    with pytest.raises(fl.StorageError, match=r"a\.jpg: .* 500, at the last of 4 tries"):
+    with pytest.raises(fl.StorageError, match=r"a\.jpg: .* 500.*, at the last of 4 tries"):
         next(iter(fl.Loader(source, {"image": fl.Image("image")}, 1)))
 
 

@@ -55,7 +55,7 @@ def choose_lanes(
         else:
             shape = (1, 1) if scattered else (batch_size, world_size)
             lanes = _core.choose_shard_lanes(source.sharding, *shape)
-            # A run spans as many more batches as the source's share is small, and all are looked at.
+            # The smaller the share, the more batches a run spans, and all are looked at.
             run = max(lanes.run * share // len(mixture), 1)
             lanes = _core.Lanes(run, lanes.columns, lanes.count)
             if scattered and world_size > 1 and getattr(named, "index", "") in ("counts", "stream"):
