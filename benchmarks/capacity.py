@@ -5,6 +5,7 @@ other runs have other threads or workers, paced rates, other batch sizes, or two
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from feedline.hooks.job import Job
 from feedline.study import summary
 from feedline.study.capacity import projection
 from feedline.study.capacity.usage import Usage, usage_of
@@ -62,12 +64,13 @@ def make_loader(kind: str, data: str, setting: Setting) -> Any:
 
 def job(kind: str, data: str, setting: Setting) -> None:
     loader, due_s = make_loader(kind, data, setting), 0.0
-    while True:
-        for _ in loader:
-            if setting.pace:
-                # A late batch is made up for, but not the start.
-                due_s = max(due_s, time.monotonic() - 0.25) + setting.batch_size / setting.pace
-                time.sleep(max(due_s - time.monotonic(), 0))
+    warmup = asked.warmup if (asked := Job.current()) else 0
+    for step, _ in enumerate(itertools.chain.from_iterable(itertools.repeat(loader)), start=1):
+        if setting.pace:
+            # A late batch is made up for, but not a slow warm-up.
+            due_s = due_s if step > warmup else time.monotonic()
+            due_s += setting.batch_size / setting.pace
+            time.sleep(max(due_s - time.monotonic(), 0))
 
 
 def profile(kind: str, data: str, setting: Setting, samples: float, seed: int) -> Usage:
