@@ -33,12 +33,14 @@ class Footer:
     group_bytes: tuple[int, ...]
 
 
-def read_metadata(path: str, file: OpenFile) -> tuple[int, Any]:
-    """The file's digest, and its footer as pyarrow parses it."""
+def read_metadata(path: str, file: OpenFile, with_probes: bool = True) -> tuple[int, Any]:
+    """The file's digest, which needs the probes, and its footer as pyarrow parses it."""
     size = file.stamp[0]
     spans = [(size * at // _PROBES, _PROBE_BYTES) for at in range(_PROBES)]
     if size <= _PROBES * _PROBE_BYTES:
         spans = [(0, size)]
+    if not with_probes:
+        spans = []
     *pieces, tail = file.read_each([*spans, (max(size - _TAIL_BYTES, 0), min(size, _TAIL_BYTES))])
     probes = b"".join(pieces)
     if size < len(_MAGIC) + _TAIL_BYTES or not tail.endswith(_MAGIC):

@@ -1,6 +1,7 @@
 """Decodes the wanted columns of one row group."""
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +39,14 @@ class File:
         return shown(self.stored.location)
 
 
+class _Parsed:
+    """A footer. Of the threads that want it, the first reads it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.metadata: Any = None
+
+
 class GroupDecoder:
     """Thread-safe."""
 
@@ -45,8 +54,8 @@ class GroupDecoder:
         self._columns, self._access = columns, access
         self._names = list(dict.fromkeys(column.name for column in columns))
         # A footer is parsed whole, however few of its groups are read.
-        self._parsed: Callable[[Stored, Stamp], list[Any]] = functools.lru_cache(places + 2)(
-            lambda _file, _stamp: []
+        self._parsed: Callable[[Stored, Stamp], _Parsed] = functools.lru_cache(places + 2)(
+            lambda _file, _stamp: _Parsed()
         )
 
     def check_size(self, file: File) -> None:
@@ -121,15 +130,18 @@ class GroupDecoder:
     def _metadata(self, file: File, content: OpenFile) -> Any:
         """A file that was only touched, or copied to this machine, keeps its digest."""
         parsed = self._parsed(file.stored, content.stamp)
-        if not parsed:
-            try:
-                digest, metadata = read_metadata(file.path, content)
-            except DecodeError:
-                raise changed(file.path) from None
-            if digest != file.footer.digest:
-                raise changed(file.path)
-            parsed.append(metadata)
-        return parsed[0]
+        with parsed.lock:
+            if parsed.metadata is None:
+                # An ETag shows a change by itself.
+                with_probes = not file.stored.tag
+                try:
+                    digest, metadata = read_metadata(file.path, content, with_probes)
+                except DecodeError:
+                    raise changed(file.path) from None
+                if with_probes and digest != file.footer.digest:
+                    raise changed(file.path)
+                parsed.metadata = metadata
+        return parsed.metadata
 
 
 def _span(chunk: Any) -> Span:

@@ -26,7 +26,7 @@ _FORMAT = 1
 def read_footers(files: Sequence[Stored], storage: Storage) -> list[Footer]:
     """Paths are absolute, and objects have their size. Only those that have changed are opened."""
     paths = [file.location for file in files]
-    if len(paths) < _FEWEST_CACHED_FILES:
+    if len(paths) < _FEWEST_CACHED_FILES and not any(map(is_remote, paths)):
         return _refresh(files, {}, storage)
     name = _core.digest(b"\0".join(map(os.fsencode, paths)))
     kept = cache_folder() / f"parquet-{_FORMAT}-{name:016x}.json"
