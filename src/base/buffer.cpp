@@ -128,7 +128,7 @@ Buffer Buffer::scratch(size_t size) {
 
 Buffer Buffer::copy_of(Bytes bytes) {
   Buffer copy(bytes.size());
-  std::ranges::copy(bytes, copy.data());
+  std::copy_n(bytes.data(), bytes.size(), copy.data());
   return copy;
 }
 

@@ -26,7 +26,7 @@ Buffer Window::copy(uint64_t offset, size_t size) {
   Buffer result(size);
   const Bytes held = held_from(offset);
   size_t done = std::min(size, held.size());
-  std::ranges::copy(held.first(done), result.data());
+  std::copy_n(held.data(), done, result.data());
   if (done < size) done += fetch_(offset + done, {result.data() + done, size - done});
   result.shrink(done);
   return result;

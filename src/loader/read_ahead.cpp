@@ -15,9 +15,10 @@ constexpr uint64_t kLeastLeadBytes = uint64_t{16} << 20;
 // Until the first has come. It is high, since the samples may be videos.
 constexpr uint64_t kGuessedSampleBytes = uint64_t{8} << 20;
 constexpr uint64_t kMostLeadSamples = 8192;
-// What neighbours that come early may hold, beyond the lead.
+// Neighbours come early only while less than this is held.
 constexpr uint64_t kEarlyBytes = uint64_t{192} << 20;
 constexpr uint64_t kMostEarlySamples = 16384;
+constexpr uint64_t kBurstsALead = 4;
 constexpr uint64_t kMostEpochsAhead = 64;
 
 }  // namespace
@@ -51,7 +52,8 @@ uint64_t ReadAhead::lead() const {
 }
 
 uint64_t ReadAhead::horizon() const {
-  const auto early = static_cast<uint64_t>(static_cast<double>(kEarlyBytes) / sample_bytes_);
+  // On average, a neighbour is held for half of the way.
+  const auto early = static_cast<uint64_t>(2.0 * kEarlyBytes / sample_bytes_);
   return lead() + std::max(std::min(early, kMostEarlySamples), shuffled_samples_);
 }
 
@@ -79,20 +81,28 @@ bool ReadAhead::can_start() {
   // A stream's runs reach across the end of an epoch.
   const uint64_t last_epoch = open_epoch_ + (streams_ ? kMostEpochsAhead : 0);
   while (next_serial_ < needed_ + horizon() && walk_.epoch() <= last_epoch) look_further();
+  // Requests leave in bursts. One at a time, each would find the core's caches cold.
+  if (needed_ + lead() > due_ + (lead() / kBurstsALead)) due_ = needed_ + lead();
   while (!queue_.empty() && queue_.front()->started) queue_.pop_front();
   if (queue_.empty()) return false;
   const Pending& next = *queue_.front();
-  return next.serial < needed_ || (next.epoch <= open_epoch_ && next.serial < needed_ + lead() &&
+  return next.serial < needed_ || (next.epoch <= open_epoch_ && next.serial < due_ &&
                                    held_bytes_ < lead_bytes_ + kEarlyBytes);
 }
 
 std::deque<ReadAhead::Ticket> ReadAhead::start() {
+  // The room opens gradually, so that the first batches do not wait behind later ones.
+  const uint64_t early_bytes =
+      std::min(kEarlyBytes, static_cast<uint64_t>(sample_bytes_) * 4 * needed_);
   std::deque<Ticket> tickets;
   // Of a sample that comes twice, the earlier turn is found first.
   const auto add = [&, part = queue_.front()->sample.part](uint64_t index, bool at_front) {
     const auto found = unstarted_.lower_bound({part, index});
     if (found == unstarted_.end() || found->first != std::pair(part, index)) return false;
-    found->second->started = true;
+    Pending& pending = *found->second;
+    if (pending.serial >= due_ && !tickets.empty() && held_bytes_ >= early_bytes) return false;
+    pending.started = true;
+    held_bytes_ += pending.bytes = static_cast<size_t>(sample_bytes_);
     tickets.insert(at_front ? tickets.begin() : tickets.end(), std::move(found->second));
     unstarted_.erase(found);
     return true;
@@ -133,10 +143,11 @@ void ReadAhead::finish(Pending& pending, const dataset::Delivery& delivery) {
   } catch (const std::exception&) {
     pending.fault = std::current_exception();
   }
-  for (const dataset::Cell& cell : pending.cells) pending.bytes += cell.held_bytes();
+  size_t bytes = 0;
+  for (const dataset::Cell& cell : pending.cells) bytes += cell.held_bytes();
   const Lock lock(mutex_);
   pending.done = true;
-  held_bytes_ += pending.bytes;
+  held_bytes_ += bytes - std::exchange(pending.bytes, bytes);
   // Where the sizes are known, the mean of a few would only make the lead jump.
   if (distances_[pending.sample.part].sample_bytes == 0 && !pending.fault) {
     averaged_ = std::min(averaged_ + 1, kMostAveraged);

@@ -43,6 +43,7 @@ class ReadAhead {
     bool started = false;
     bool done = false;
     std::vector<dataset::Cell> cells;
+    // An estimate until it is done.
     size_t bytes = 0;
     std::exception_ptr fault;
   };
@@ -76,6 +77,8 @@ class ReadAhead {
   uint64_t next_serial_ = 0;
   // All with a lower serial have been asked for.
   uint64_t needed_ = 0;
+  // All with a lower serial may be started.
+  uint64_t due_ = 0;
   std::unordered_map<uint64_t, Ticket> by_key_;
   std::deque<Ticket> queue_;
   std::multimap<std::pair<uint32_t, uint64_t>, Ticket> unstarted_;

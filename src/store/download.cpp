@@ -82,7 +82,7 @@ bool Download::write(Pen& pen, Bytes bytes) {
     return false;
   }
   if (done_ + bytes.size() > bytes_.size()) reserve(2 * (done_ + bytes.size()));
-  std::ranges::copy(bytes, bytes_.data() + done_);
+  std::copy_n(bytes.data(), bytes.size(), bytes_.data() + done_);
   done_ += bytes.size();
   return true;
 }

@@ -66,7 +66,7 @@ class RemoteObject final : public io::Object {
     // The wait has a limit, since the thread may need a lock that this one holds: Python's.
     ~Block() {
       *dropped = true;
-      bytes.wait_for(std::chrono::milliseconds(100));
+      bytes.wait_for(std::chrono::milliseconds(250));
     }
 
     uint64_t number;

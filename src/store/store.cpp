@@ -13,7 +13,7 @@
 namespace feedline::store {
 namespace {
 
-constexpr std::chrono::milliseconds kCheckInterval{20};
+constexpr std::chrono::milliseconds kCheckInterval{100};
 
 // For new credentials or another region, which need no pause.
 constexpr int kMostCorrections = 2;
@@ -234,7 +234,7 @@ std::optional<Ending> Store::attempt(const Call& call, uint64_t bytes, const Che
     if (transfers.remove_if(is_silent) > 0) last = silence(settings_.timeout_s);
     // A response may hold more than was wanted, and stall in that.
     if (transfers.empty()) return has_worked(call, last) ? std::nullopt : std::optional(last);
-    if (may_hedge && now - start > kCheckInterval && now - start > hedging_.patience(bytes) &&
+    if (may_hedge && now - start > kCheckInterval / 2 && now - start > hedging_.patience(bytes) &&
         !call.download->complete() && hedging_.allow()) {
       may_hedge = false;
       ++meter_.hedges;

@@ -34,7 +34,7 @@ struct Settings {
   uint64_t cache_bytes = 0;
 };
 
-// Called many times a second while a request waits. It ends the request by throwing.
+// Called ten times a second while a request waits. It ends the request by throwing.
 using Check = std::function<void()>;
 
 // The server has answered that there is no such object, or that it may not be read. S3 says the
