@@ -96,10 +96,11 @@ Fetched Access::read_whole(const Stamped& object, uint64_t most_bytes) const {
   Fetched fetched =
       store().get(object.location, {0, Want::kAll, object.stamp, most_bytes, !is_known}, check());
   const Stamp stamp = is_known ? object.stamp : fetched.stamp;
-  const bool is_kept = !fetched.too_large && stamp.tag != 0 &&
-                       keep({object.location, stamp}, 0, Want::kAll, fetched.bytes.bytes());
+  if (fetched.too_large || stamp.tag == 0) return fetched;
   // An empty piece marks the address as one that is worth asking about.
-  if (is_kept && !is_known && keep(object, 0, 0, {})) confirm(object, stamp);
+  if (!is_known && !keep(object, 0, 0, {})) return fetched;
+  keep({object.location, stamp}, 0, Want::kAll, fetched.bytes.bytes());
+  if (!is_known) confirm(object, stamp);
   return fetched;
 }
 
