@@ -169,7 +169,7 @@ std::vector<dataset::Cell> ReadAhead::take(const order::Entry& entry) {
   to_take_.wait(lock, [&] { return closed_ || ticket->done; });
   if (!ticket->done) throw StorageError("The loader was closed");
   held_bytes_ -= ticket->bytes;
-  if (ticket->fault) std::rethrow_exception(ticket->fault);
+  if (ticket->fault) std::rethrow_exception(std::exchange(ticket->fault, nullptr));
   return std::move(ticket->cells);
 }
 
