@@ -38,6 +38,8 @@ from spread import ratio
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import NotInstalledError, Proxy, Seaweed
 
+Index = Literal["auto", "full", "stream"]
+
 BATCH_SIZE = 32
 TRANSFORM = RECIPES["ImageNet"]
 
@@ -83,14 +85,14 @@ def write_shards(photos: Path, folder: Path, samples: int, shards: int) -> list[
     return written
 
 
-def loader_of(shards: str, index: Literal["auto", "stream"] = "auto") -> fl.Loader:
+def loader_of(shards: str, index: Index = "auto") -> fl.Loader:
     fields: dict[str, fl.Field] = {"image": fl.Image("jpg", TRANSFORM), "label": fl.Value("cls")}
     threads = len(os.sched_getaffinity(0))
     source = fl.webdataset(shards, storage=fl.Storage(cache=False), index=index)
     return fl.Loader(source, fields, BATCH_SIZE, shuffle=True, threads=threads)
 
 
-def first_epoch(shards: str, rehearsal: Path, index: Literal["auto", "stream"] = "auto") -> Result:
+def first_epoch(shards: str, rehearsal: Path, index: Index = "auto") -> Result:
     with tempfile.TemporaryDirectory() as indexes:
         os.environ["FEEDLINE_CACHE"] = indexes
         # What any first loader of a process costs would bring every ratio nearer to 1.
@@ -154,7 +156,7 @@ def measure(layout: Layout, folder: Path, options: argparse.Namespace) -> None:
         arms = {
             "local disk": functools.partial(epoch, f"{folder}/indexed/{names}"),
             "S3, with sidecars": functools.partial(epoch, f"{indexed}/{names}"),
-            "S3, no sidecars": functools.partial(epoch, f"{bare}/{names}"),
+            "S3, indexed at the start": functools.partial(epoch, f"{bare}/{names}", index="full"),
             # What a data set gets that is too large to be indexed at the start.
             "S3, streamed": functools.partial(epoch, f"{bare}/{names}", index="stream"),
             "webdataset": max(peers, key=lambda each: in_new_process(each, cores).samples_per_s),
@@ -182,9 +184,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEGs")
     parser.add_argument("--only", choices=layouts())
-    parser.add_argument("--samples", type=int, default=4000)
+    parser.add_argument("--samples", type=int, default=12000)
     parser.add_argument("--shards", type=int, default=16)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--delay-ms", type=float, default=30, help="added to every request")
     parser.add_argument("--peer-seconds", type=float, default=2.5, help="of each webdataset run")
     options = parser.parse_args()

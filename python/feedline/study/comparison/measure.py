@@ -22,8 +22,9 @@ from feedline.study.profile import Request
 from feedline.study.settings import Settings
 
 _PILOT_STEPS, _LEAST_STEPS, _MOST_STEPS = 6, 8, 20_000
-# A cold run's first batches are part of what it measures. Other runs fill their queue first.
-_COLD_WARMUP, _LEAST_WARMUP = 1, 3
+# A cold run is timed from its start, or what it fetches before its first batch would be free. Other
+# runs fill their queue first.
+_LEAST_WARMUP = 3
 _PATIENCE_TIMES, _PATIENCE_S = 50, 300
 _ALONE = "no other arm can run, so there is nothing to compare it with"
 
@@ -72,10 +73,10 @@ def _length(bench: Bench, question: Question) -> tuple[int, int]:
     if question.length is Length.ANY:
         steps = bench.steps_for(question.name, variants, 0.8 * bench.run_s, _MOST_STEPS)
         return max(steps // 4, _LEAST_WARMUP), steps
-    most = question.epoch_samples // variants[0].setup.batch_size - _COLD_WARMUP
+    most = question.epoch_samples // variants[0].setup.batch_size
     if question.length is Length.EPOCH:
-        return _COLD_WARMUP, most
-    return _COLD_WARMUP, bench.steps_for(question.name, variants, bench.run_s, most)
+        return 0, most
+    return 0, bench.steps_for(question.name, variants, bench.run_s, most)
 
 
 def _centre(values: Iterable[float | None]) -> float | None:
