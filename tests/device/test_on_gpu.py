@@ -1,5 +1,6 @@
 """What only a real GPU can show. `make test-gpu` runs these."""
 
+import gc
 import itertools
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from torchvision.transforms import v2
 import feedline as fl
 from feedline.loader.devices import links, pins
 from placing import GEOMETRIES, TRAIN, assert_same, ending, loader_of, placed_like_the_cpu
+from videos import make_video
 
 pytestmark = pytest.mark.gpu
 
@@ -50,11 +52,14 @@ def test_nvjpeg_is_close_to_libjpeg(photos):
     assert loader.placed == {"x": {"decode": 24}}
 
 
-def test_nvdec_is_close_to_ffmpeg(videos):
+def test_nvdec_is_close_to_ffmpeg(tmp_path):
+    (tmp_path / "class").mkdir()
+    make_video(tmp_path / "class" / "a.mp4", size=(320, 240))  # NVDEC has a least size.
+    videos = fl.folder(tmp_path)
     field = fl.Video("file", fl.Window(3, 4), v2.Compose([v2.Resize((16, 16)), ending()[1]]))
     loader = loader_of(videos, field, device="cuda", placement="decode")
     assert mean_levels(loader, loader_of(videos, field)) < 4
-    assert loader.placed["x"]["decode"] >= 1
+    assert loader.placed == {"x": {"decode": 1}}
 
 
 @pytest.mark.parametrize("placement", PLACEMENTS)
@@ -90,6 +95,7 @@ def test_copies_are_pinned_and_never_wait_for_the_trainer(photos, monkeypatch, p
         return real(link, tensor, wait)
 
     monkeypatch.setattr(links.CudaLink, "copy", copy)
+    gc.collect()  # An earlier test's loader would wait for the device as it unpins.
     loader = loader_of(fl.folder(photos), FIELD, device="cuda", placement=placement)
     for _ in range(3):  # Compiling, pinning and allocating may each wait for the device.
         kept = [list(loader), list(loader)]

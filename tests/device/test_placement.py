@@ -128,24 +128,42 @@ def test_a_lesser_placement_is_explained(images, transform, field, options, gets
 
 
 def test_a_jpeg_that_the_devices_decoder_refuses_is_decoded_on_the_cpu(images, monkeypatch):
-    real = jpeg._decoder()
+    real = jpeg._decoder(torch.device("cpu"))
 
     def without_progressive(encoded, device):
         if any(b"\xff\xc2\x00\x11" in each.numpy().tobytes() for each in encoded):
             raise RuntimeError("not supported")
         return real(encoded, device=device)
 
-    monkeypatch.setattr(jpeg, "_decoder", lambda: without_progressive)
+    monkeypatch.setattr(jpeg, "_decoder", lambda _: without_progressive)
     loader = placed_like_the_cpu(images, fl.Image("file", TRAIN, exif=True), "decode")
     assert loader.placed == {"x": {"decode": 8, "transform": 3, "cpu": 1}}
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_torchvision_decodes_where_torchcodec_cannot(images, monkeypatch):
-    monkeypatch.delattr("torchcodec.decoders.decode_jpeg", raising=False)
+    def without_nvjpeg(*_, **__):
+        raise RuntimeError("built without nvJPEG")
+
+    field = fl.Image("file", TRAIN)
     monkeypatch.setattr(jpeg, "_decoder", jpeg._decoder.__wrapped__)
-    assert jpeg._decoder().func.__module__.startswith("torchvision")
-    assert placed_like_the_cpu(images, fl.Image("file", TRAIN), "decode").placed["x"]["decode"] == 9
+    monkeypatch.setattr("torchcodec.decoders.decode_jpeg", without_nvjpeg, raising=False)
+    assert placed_like_the_cpu(images, field, "decode").placed["x"]["decode"] == 9
+    monkeypatch.delattr("torchcodec.decoders.decode_jpeg")
+    assert placed_like_the_cpu(images, field, "decode").placed["x"]["decode"] == 9
+    monkeypatch.setattr("torchvision.io.decode_jpeg", without_nvjpeg)
+    with pytest.raises(fl.Error, match=r"torchvision: built without nvJPEG.*placement="):
+        list(loader_of(images, field, placement="decode"))
+
+
+def test_a_jpeg_that_no_decoder_takes_says_why_it_is_not_skipped(tmp_path):
+    data = bytearray(pictures.encode(pictures.textured(40, 30)))
+    data[data.index(b"\xff\xc0") + 12] = 3  # A quantisation table that the file lacks.
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class" / "a.jpg").write_bytes(data)
+    options = {"placement": "decode", "on_error": "skip"}
+    with pytest.raises(fl.DecodeError, match=r"a\.jpg.*too late for on_error"):
+        list(loader_of(fl.folder(tmp_path), fl.Image("file", TRAIN), **options))
 
 
 def test_a_jpeg_of_rgb_stays_with_the_cpus_decoder(tmp_path):
@@ -200,6 +218,18 @@ def test_frames_at_other_times_are_not_taken_from_torchcodec(videos, monkeypatch
     assert "decode" not in loader.placed["x"]
 
 
+def test_no_video_is_skipped_for_a_failure_of_the_device(videos, monkeypatch):
+    def resample(*_):
+        raise torch.cuda.OutOfMemoryError("no room")
+
+    monkeypatch.setattr(clips.pixels, "resample", resample)
+    field = fl.Video("file", fl.Window(2, 2), CLIP)
+    loader = loader_of(videos, field, placement="decode", on_error="skip")
+    with pytest.raises(fl.Error, match="has failed with OutOfMemoryError: no room"):
+        next(iter(loader))
+    assert not loader.failures
+
+
 def test_without_torchcodec_clips_are_only_transformed_on_the_device(videos, monkeypatch):
     monkeypatch.setattr(clips, "why_no_decoder", lambda: "it is missing")
     loader = placed_like_the_cpu(videos, fl.Video("file", fl.Uniform(2), CLIP), "decode")
@@ -237,7 +267,11 @@ def test_what_cannot_run_says_why(images, monkeypatch):
         fl.Transfer(pinned="no")
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setenv("CC", "cc")
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: name)
+    monkeypatch.setattr("sysconfig.get_path", lambda *_: "/nowhere")
+    assert "/nowhere/Python.h" in why_not("transform", "cuda")
     monkeypatch.setenv("PATH", "")
     monkeypatch.delenv("CC", raising=False)
-    assert "Triton" in why_not("transform", "cuda")
+    assert "C compiler" in why_not("transform", "cuda")
     assert why_not("normalize", 0) is None

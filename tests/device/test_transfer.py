@@ -180,6 +180,31 @@ def test_a_courier_that_cannot_start_raises_in_the_trainer(source, cuda):
         next(iter(loader(source)))
 
 
+def test_a_courier_that_fails_at_the_end_of_an_epoch_leaves_no_hang(
+    source, epochs, cuda, monkeypatch
+):
+    real, calls = trip.Trip.end, itertools.count(1)
+
+    def end(it):
+        real(it)
+        if next(calls) == len(epochs[0]):
+            raise RuntimeError("the copy has failed")
+
+    monkeypatch.setattr(trip.Trip, "end", end)
+    batches = loader(source)
+    list(itertools.islice(batches, len(batches)))
+    with pytest.raises(RuntimeError, match="the copy has failed"):
+        iter(batches)
+    assert_same(cuda.read(next(iter(batches))), epochs[1][0])
+
+
+def test_loaders_that_run_at_once_share_no_stream(source, cuda):
+    passes = [iter(loader(source)) for _ in range(2)]
+    for each in passes:
+        next(each)
+    assert len({stream for _, stream, _ in cuda.copies}) == 2
+
+
 def test_tensors_are_recorded_on_the_stream_that_takes_them(source, cuda):
     field = fl.Image("file", GEOMETRIES["any shape"])
     with cuda.stream(own := Stream()):
@@ -197,11 +222,13 @@ def test_whatever_collate_makes_is_sent(source, cuda):
 
     def collate(samples):
         ones = torch.ones(1).expand(5)
-        return pair([Tokens(ids=ones), "text"], {"none": torch.empty(0), "view": samples[1]["x"]})
+        rest = collections.OrderedDict(none=torch.empty(0), view=samples[1]["x"])
+        return pair([Tokens(ids=ones), "text"], rest)
 
     batch = next(iter(loader(source, collate=collate, shuffle=False)))
     (tokens, text), rest = batch
     assert type(batch) is pair and type(tokens) is Tokens and text == "text"
+    assert type(rest) is collections.OrderedDict and rest["view"].data_ptr() in cuda.recorded
     assert cuda.read(tokens)["ids"].tolist() == [1] * 5
     wanted = cuda.read(next(iter(loader(source, shuffle=False))))["x"][1]
     assert_same(cuda.read(rest), {"none": torch.empty(0), "view": wanted})

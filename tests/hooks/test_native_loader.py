@@ -157,6 +157,7 @@ def test_the_manifest(summary, folder):
     (loader,) = (each for each in manifest["loaders"] if each["role"] == "training")
     expected = {"class": "Loader", "samples": SAMPLES, "batch_size": BATCH_SIZE, "threads": THREADS}
     assert expected.items() <= loader.items()
+    assert (loader["placement"], loader["transfer"]) == ("cpu", {"pinned": True, "overlap": True})
     assert {"shuffle": True, "seed": 3}.items() <= loader["sampler_settings"].items()
     steps = [(line["step"], line["native"]) for line in loader["fields"]["image"]]
     assert steps[1:3] == [("RandomResizedCrop", True), ("blur", False)]

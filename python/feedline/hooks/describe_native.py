@@ -65,6 +65,8 @@ def describe_loader(loader: Any) -> dict[str, Any]:
         "batching": None if settings.batching is None else shown(repr(settings.batching)),
         "on_error": "skip" if settings.skip else "raise",
         "device": str(settings.device),
+        "placement": settings.placement,
+        "transfer": {"pinned": settings.transfer.pinned, "overlap": settings.transfer.overlap},
         "fields": fields,
     }
 

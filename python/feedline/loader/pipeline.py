@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import torch
 
 from feedline import _core
+from feedline.loader.devices.clips import DeviceFailed
 from feedline.loader.footprint import bytes_in
 from feedline.loader.interruption import interruptibly
 from feedline.loader.makers import Maker
@@ -169,7 +170,7 @@ class Pipeline:
         except BaseException as error:
             made.errors[slot, task.attempt] = name, error
             skippable = isinstance(error, Exception) and not isinstance(
-                error, MemoryError | NoFFmpeg
+                error, MemoryError | NoFFmpeg | DeviceFailed
             )
             kinds = _core.FailureKind
             self.scheduler.fail(task, kinds.PYTHON if skippable else kinds.INTERNAL)

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import sysconfig
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -56,6 +57,12 @@ def why_no_triton() -> str | None:
         return "its kernel needs Triton, which is not installed"
     if not (os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")):
         return "Triton needs a C compiler, and there is no gcc, clang or $CC"
+    # Triton looks there too. Debian's own scheme names a folder under /usr/local.
+    scheme = sysconfig.get_default_scheme().replace("posix_local", "posix_prefix")
+    if not os.path.exists(
+        header := os.path.join(sysconfig.get_path("include", scheme), "Python.h")
+    ):
+        return f"Triton needs {header}, which comes with a package such as python3-dev"
     return None
 
 

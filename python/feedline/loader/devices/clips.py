@@ -1,15 +1,17 @@
 """Decodes videos on a device: with NVDEC on CUDA, and torchcodec's own decoder on the CPU."""
 
+import contextlib
 import functools
 import io
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 
 from feedline import _core
+from feedline.errors import Error
 from feedline.loader.devices import pixels
 from feedline.loader.devices.jobs import tensor_in
 from feedline.loader.devices.links import Link
@@ -19,6 +21,23 @@ _CODECS = ("h264", "hevc", "vp8", "vp9", "av1")
 _PIXEL_FORMATS = ("yuv420p", "yuvj420p")
 # A GPU has a few decoders. torch has only 32 streams to share out, and keeps memory for each.
 _LANES = 4
+
+
+class DeviceFailed(Error):
+    """No sample is at fault, so none may be skipped for it."""
+
+
+@contextlib.contextmanager
+def _blaming(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except (_core.BadData, _core.StorageError, _core.Revised):
+        raise
+    except Exception as error:
+        raise DeviceFailed(
+            f'"{device}" has failed with {type(error).__name__}: {str(error).rstrip(".")}. '
+            "Use a lesser placement, or if memory has run out, fewer threads or prefetch_bytes"
+        ) from error
 
 
 @functools.cache
@@ -81,7 +100,7 @@ class ClipDecoder:
         if not hasattr(self._thread, "lane"):
             self._thread.lane = next(self._lanes)
         shape = len(clips), len(clips[0]), *drawings[0].shape
-        with self._link.own_stream(self._thread.lane):
+        with _blaming(self._link.device), self._link.own_stream(self._thread.lane):
             trip = Trip(self._link, None, blocking=False)
             try:
                 return self._made(given, video, clips, jobs, shape, trip)

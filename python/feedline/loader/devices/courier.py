@@ -1,10 +1,12 @@
 """A pipeline whose batches end on a device, and the thread that sends the next one ahead."""
 
+import contextlib
 import functools
+import itertools
 import os
 import queue
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +20,8 @@ from feedline.loader.devices.trip import Trip
 from feedline.loader.makers import Maker
 from feedline.loader.pipeline import Assemble, Capacity, Cursor, Made, Pipeline
 
-_COPYING_LANE = 0
+# Couriers' lanes go down from 0, and those of clips up from 1.
+_taken_lanes: dict[int, object] = {}
 
 
 class BlockingPipeline(Pipeline):
@@ -97,6 +100,8 @@ class OverlappingPipeline(BlockingPipeline):
     def _next(self) -> tuple[_core.Batch, Made] | None:
         ahead = self._ahead.get()
         if ahead is None:
+            self._ahead.put(None)  # Or a later call would wait for ever.
+            self._ends_epoch = False
             return None
         self._turns.put(None)
         self._ends_epoch, self._outcome = ahead.ends_epoch, ahead.outcome
@@ -137,6 +142,17 @@ def _dismiss(scheduler: _core.Scheduler, turns: queue.SimpleQueue[None]) -> None
     turns.put(None)
 
 
+@contextlib.contextmanager
+def _free_lane() -> Iterator[int]:
+    """On a shared stream, nvJPEG could be given memory that another loader's kernel still reads."""
+    claim = object()  # Unlike a lock, this cannot be stuck in a forked child.
+    lane = next(n for n in itertools.count(0, -1) if _taken_lanes.setdefault(n, claim) is claim)
+    try:
+        yield lane
+    finally:
+        del _taken_lanes[lane]
+
+
 def _carry(
     scheduler: _core.Scheduler,
     turns: queue.SimpleQueue[None],
@@ -146,7 +162,7 @@ def _carry(
 ) -> None:
     fault = None
     try:
-        with link.own_stream(_COPYING_LANE):
+        with _free_lane() as lane, link.own_stream(lane):
             while True:
                 turns.get()
                 if (batch := scheduler.next()) is None or (pipeline := owner()) is None:

@@ -40,7 +40,11 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return type(value)(*(_mapped(each, change) for each in value))
     if isinstance(value, Mapping) and not hasattr(value, "to"):
-        return _mapped(dict(value), change)
+        # A subclass of dict may be read by attribute, so it keeps its type.
+        same = copy.copy(value) if isinstance(value, dict) else {}
+        for key, each in value.items():
+            same[key] = _mapped(each, change)
+        return same
     return change(value)
 
 
