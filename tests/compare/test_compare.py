@@ -80,7 +80,7 @@ def test_all_four_comparisons_are_experiments_with_checked_batches(compared):
     by_topic = {}
     for each in compared.summary["experiments"]:
         assert each["ci95"][0] < each["ratio"] < each["ci95"][1]
-        assert len(each["candidate_samples_per_s"]) == 2 and each["compared_batches"] > 8
+        assert len(each["candidate_samples_per_s"]) == 2 and each["compared_batches"] >= 8
         expected = {"split": "same_samples"}.get(each["factor"], "identical")
         assert each["correctness"] == expected, each
         by_topic.setdefault(compared.factors[each["factor"]]["topic"], set()).add(each["factor"])

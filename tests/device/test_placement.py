@@ -156,13 +156,13 @@ def test_torchvision_decodes_where_torchcodec_cannot(images, monkeypatch):
         list(loader_of(images, field, placement="decode"))
 
 
-def test_a_jpeg_that_no_decoder_takes_says_why_it_is_not_skipped(tmp_path):
+def test_a_jpeg_that_lacks_a_table_fails_in_time_to_be_skipped(tmp_path):
     data = bytearray(pictures.encode(pictures.textured(40, 30)))
     data[data.index(b"\xff\xc0") + 12] = 3  # A quantisation table that the file lacks.
     (tmp_path / "class").mkdir()
     (tmp_path / "class" / "a.jpg").write_bytes(data)
     options = {"placement": "decode", "on_error": "skip"}
-    with pytest.raises(fl.DecodeError, match=r"a\.jpg.*too late for on_error"):
+    with pytest.raises(fl.DecodeError, match=r"25 samples in a row failed.*a\.jpg"):
         list(loader_of(fl.folder(tmp_path), fl.Image("file", TRAIN), **options))
 
 
