@@ -156,6 +156,15 @@ def test_by_shard_a_rank_fetches_about_its_share(nginx, tmp_path):
     assert storage.stats().network_bytes < 3.1 / 4 * sum(path.stat().st_size for path in paths)
 
 
+def test_sizes_are_read_as_open_clip_reads_them(tmp_path):
+    make_shards(tmp_path, [3, 2])
+    write(tmp_path / "sizes.json", '{"00000.tar": "3", "00001.tar": 2.0}')
+    assert len(fl.webdataset(tmp_path, index="counts")) == 5
+    write(tmp_path / "sizes.json", '{"00000.tar": 3, "00001.tar": 2.5}')
+    with pytest.warns(UserWarning, match="no whole number for '00001"), pytest.raises(fl.Error):
+        fl.webdataset(tmp_path, index="counts")
+
+
 @pytest.mark.parametrize("said", [9, 11])
 def test_a_wrong_count_is_an_error(nginx, tmp_path, said):
     write_stats(make_shards(tmp_path, [10]), [said])

@@ -4,13 +4,14 @@ import contextlib
 import json
 import os
 import re
+import warnings
 from collections.abc import Sequence
 
 from feedline import _core
 from feedline.loader.sources.cache import cache_folder, locked, write_whole
 from feedline.loader.sources.sidecars import by_folder, is_count, read_lists
 from feedline.storage.objects import Stored, has_query, split_name
-from feedline.storage.storage import Storage
+from feedline.storage.storage import Storage, shown
 
 _FORMAT = 1
 # Each may hold a long list of errors, so only so many are in memory together.
@@ -29,9 +30,20 @@ def _from_sizes(shards: Sequence[Stored], storage: Storage) -> list[int] | None:
     folders = list(by_folder(shards))
     found = read_lists([f"{folder}sizes.json" for folder in folders], storage)
     sizes = {f: each for f, each in zip(folders, found, strict=True) if isinstance(each, dict)}
-    names = (split_name(shard.location) for shard in shards)
-    counts = [sizes.get(folder, {}).get(name) for folder, name in names]
-    return [count for count in counts if count is not None] if all(map(is_count, counts)) else None
+    counts = []
+    for folder, name in (split_name(shard.location) for shard in shards):
+        # open_clip also takes a count that is written as text, or with a point.
+        count = re.fullmatch(r"(\d{1,14})(\.0*)?", str(sizes.get(folder, {}).get(name)), re.ASCII)
+        if count is None:
+            if sizes:
+                warnings.warn(
+                    f"{shown(folder)}sizes.json has no whole number for {name!r}, so it is left "
+                    "aside. Add that shard's count.",
+                    stacklevel=2,
+                )
+            return None
+        counts.append(int(count[1]))
+    return counts
 
 
 def _from_cached_stats(shards: Sequence[Stored], storage: Storage) -> list[int] | None:
