@@ -160,9 +160,11 @@ def test_a_batch_that_the_device_had_no_room_for_comes_again(
     source, epochs, cuda, monkeypatch, transfer
 ):
     real, calls = sender.send, itertools.count()
+    # An earlier test's courier may still be sending.
+    others = set(threading.enumerate()) - {threading.current_thread()}
 
     def send(*arguments):
-        if next(calls) == 1:
+        if threading.current_thread() not in others and next(calls) == 1:
             raise torch.cuda.OutOfMemoryError("no room")
         return real(*arguments)
 

@@ -24,7 +24,8 @@ def costliest_stage(summary):
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_time_is_split_by_stage(planted, workers):
-    summary, done = planted("--steps 30 --warmup 3", "--workers", workers)
+    # In one epoch, since on a busy machine the workers' restarts would outweigh every stage.
+    summary, done = planted("--steps 30 --warmup 3", "--workers", workers, "--samples", 400)
     metrics, stages = summary["metrics"], stages_of(summary, "make")
     transforms = {f"transform:{name}" for name in ("slow_transform", "Resize", "ToTensor")}
     assert set(stages) == {"read", "decode", "collate", "other", *transforms}

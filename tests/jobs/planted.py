@@ -79,13 +79,16 @@ def main():
     parser.add_argument("path")
     parser.add_argument("habits", nargs="*")
     parser.add_argument("--workers", type=int, default=0)
+    parser.add_argument("--samples", type=int, default=24)
     parser.add_argument("--epochs", type=int, default=1000)
     parser.add_argument("--model-s", type=float, default=0)
     parser.add_argument("--accumulate", type=int, default=1)
     arguments = parser.parse_args()
     habits = arguments.habits
 
-    dataset = (Endless if "endless" in habits else Planted)(arguments.path)
+    dataset = Planted(arguments.path, arguments.samples)
+    if "endless" in habits:
+        dataset = Endless(arguments.path)
     loader = DataLoader(dataset, 4, num_workers=arguments.workers, collate_fn=slow_collate)
     batches = stubborn(loader) if "stubborn" in habits else epochs(loader, arguments.epochs)
     if "zipped" in habits:
