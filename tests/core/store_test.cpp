@@ -201,8 +201,8 @@ TEST_F(Shelves, DamageIsAMissAndIsMended) {
   std::fstream(path_of(1)).seekp(kLimitBytes / 4).put('?').flush();
   EXPECT_LT(hits(*open(1), 1), kept / 2);
   EXPECT_EQ(hits(*open(1), 1), kept);
-  for (const uint64_t key : {1, 2, 3}) {
-    std::fstream(path_of(1)).seekp(static_cast<int>(key - 1) * 3000) << object_bytes(6000, key);
+  for (const int64_t key : {1, 2, 3}) {
+    std::fstream(path_of(1)).seekp((key - 1) * 3000) << object_bytes(6000, key);
     hits(*open(1), 1);
   }
 }
