@@ -11,17 +11,16 @@ from feedline import _core
 from feedline.errors import Error
 from feedline.loader.sources.folder import MEDIA_EXTENSIONS, folder
 from feedline.loader.sources.manifest import manifest
-from feedline.loader.sources.parquet import parquet
+from feedline.loader.sources.parquet import PARQUET_ENDINGS, parquet
 from feedline.loader.sources.patterns import expand, place_of
 from feedline.loader.sources.source import Source
-from feedline.loader.sources.webdataset import webdataset
+from feedline.loader.sources.webdataset import SHARD_ENDINGS, webdataset
 from feedline.scan import media
 from feedline.scan.broken import Broken
 from feedline.scan.samples import Samples, loose_files, of_folder, of_shards, of_table
 from feedline.storage.objects import has_query
 from feedline.storage.storage import Storage, given_or_default, is_remote, shown
 
-_SHARDS, _PARQUET = (".tar", ".tar.gz", ".tgz"), (".parquet", ".parq", ".pq")
 _MEDIA = tuple(f".{extension}" for extension in MEDIA_EXTENSIONS)
 _TABLES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".gz")
 
@@ -92,7 +91,9 @@ def _is_media(path: str) -> bool:
 
 
 def _files(paths: Sequence[str], data: _Request) -> tuple[Samples, list[Broken]]:
-    shards, tables, loose = (_ending_in(each, paths) for each in (_SHARDS, _PARQUET, _MEDIA))
+    shards, tables, loose = (
+        _ending_in(each, paths) for each in (SHARD_ENDINGS, PARQUET_ENDINGS, _MEDIA)
+    )
     if taken := shards or tables or loose:
         if left_out := sorted(set(paths) - set(taken)):
             warnings.warn(
@@ -119,7 +120,7 @@ def _folder(root: str, data: _Request) -> tuple[Samples, list[Broken]]:
         source = folder(root, storage=data.storage)
     except Error as error:
         try:
-            packed = expand(root, _SHARDS + _PARQUET, data.storage)
+            packed = expand(root, SHARD_ENDINGS + PARQUET_ENDINGS, data.storage)
             # A remote name that is no folder's comes back as it is, and may be a manifest's.
             if packed == [root]:
                 return _files(packed, data)
@@ -127,7 +128,7 @@ def _folder(root: str, data: _Request) -> tuple[Samples, list[Broken]]:
             raise error from None
         return _files(packed, data)
     if packed := _ending_in(
-        _SHARDS + _PARQUET, [] if is_remote(root) else sorted(os.listdir(root))
+        SHARD_ENDINGS + PARQUET_ENDINGS, [] if is_remote(root) else sorted(os.listdir(root))
     ):
         warnings.warn(
             f"The folder also holds shards or Parquet files, such as {packed[0]}, which are left "
@@ -141,7 +142,9 @@ def _may_be_folder(place: str) -> bool:
     if not is_remote(place):
         return os.path.isdir(place)
     is_pattern = re.search(r"[*?{]|::", place.partition("://")[2].partition("/")[2])
-    return not (is_pattern or _ending_in(_SHARDS + _PARQUET + _MEDIA + _TABLES, [place]))
+    return not (
+        is_pattern or _ending_in(SHARD_ENDINGS + PARQUET_ENDINGS + _MEDIA + _TABLES, [place])
+    )
 
 
 def open_data(data: Data, storage: Storage | None = None) -> tuple[Samples, list[Broken]]:
@@ -152,7 +155,8 @@ def open_data(data: Data, storage: Storage | None = None) -> tuple[Samples, list
             samples, broken = _folder(root, request)
         else:
             samples, broken = _files(
-                expand(data.names, _SHARDS + _PARQUET + _MEDIA, request.storage), request
+                expand(data.names, SHARD_ENDINGS + PARQUET_ENDINGS + _MEDIA, request.storage),
+                request,
             )
     except Error as error:
         raise Error(_with_flags(str(error))) from None

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import stat
 import tempfile
@@ -9,7 +10,9 @@ import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from feedline import _core
 from feedline.errors import StorageError
 
 
@@ -66,6 +69,22 @@ def write_whole(path: Path, *pieces: bytes | memoryview) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def recall_json(path: Path) -> Any:
+    """What `keep_json` wrote. None if the file is missing or damaged."""
+    with contextlib.suppress(OSError, ValueError):
+        check, _, text = path.read_bytes().partition(b"\n")
+        if int(check) == _core.digest(text):
+            return json.loads(text)
+    return None
+
+
+def keep_json(path: Path, value: Any) -> None:
+    """Ranks may do this at once, and a full disk only costs time at the next start."""
+    text = json.dumps(value, separators=(",", ":")).encode()
+    with contextlib.suppress(OSError):
+        write_whole(path, b"%d\n" % _core.digest(text), text)
 
 
 def _wanted() -> Path:

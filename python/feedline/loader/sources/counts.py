@@ -1,14 +1,12 @@
 """The numbers of samples in shards, from the files that other tools leave beside them."""
 
-import contextlib
-import json
 import os
 import re
 import warnings
 from collections.abc import Sequence
 
 from feedline import _core
-from feedline.loader.sources.cache import cache_folder, locked, write_whole
+from feedline.loader.sources.cache import cache_folder, keep_json, locked, recall_json
 from feedline.loader.sources.sidecars import by_folder, is_count, read_lists
 from feedline.storage.objects import Stored, has_query, split_name
 from feedline.storage.storage import Storage, shown
@@ -53,14 +51,9 @@ def _from_cached_stats(shards: Sequence[Stored], storage: Storage) -> list[int] 
     facts = "\0".join(f"{shard.location} {shard.size_bytes} {shard.tag}" for shard in shards)
     path = cache_folder() / f"stats-{_FORMAT}-{_core.digest(os.fsencode(facts)):016x}.json"
     with locked(path):
-        with contextlib.suppress(OSError, ValueError):
-            check, _, text = path.read_bytes().partition(b"\n")
-            if int(check) == _core.digest(text):
-                return list(json.loads(text))
-        if (counts := _from_stats(shards, storage)) is not None:
-            text = json.dumps(counts).encode()
-            with contextlib.suppress(OSError):
-                write_whole(path, b"%d\n" % _core.digest(text), text)
+        counts: list[int] | None = recall_json(path)
+        if counts is None and (counts := _from_stats(shards, storage)) is not None:
+            keep_json(path, counts)
         return counts
 
 

@@ -85,6 +85,12 @@ def find_files(urls: Urls, suffixes: Sequence[str], storage: Storage) -> list[St
     return [file for part in parts for file in _expand_part(part, endings, storage)]
 
 
+def name_of(files: Sequence[Stored]) -> str:
+    """For people."""
+    first = shown(files[0].location)
+    return first if len(files) == 1 else f"{first} and {len(files) - 1} more"
+
+
 def _parts(text: str) -> list[str]:
     is_whole = not is_remote(text.strip()) and os.path.exists(local_path(text))
     return [text] if is_whole else _BETWEEN_PATTERNS.split(text)

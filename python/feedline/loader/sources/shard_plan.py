@@ -35,12 +35,10 @@ def plan_shards(shards: Sequence[Stored], index: str, split: str, storage: Stora
     if index in ("auto", "full") and not any(is_remote(shard.location) for shard in shards):
         return ShardPlan(tuple(shards), "full", by_shard)
     known = tuple(stamped(shards, storage))
-    if index in ("full", "stream"):
-        return (
-            ShardPlan(known, "full", by_shard)
-            if index == "full"
-            else ShardPlan(known, "stream", True)
-        )
+    if index == "full":
+        return ShardPlan(known, "full", by_shard)
+    if index == "stream":
+        return ShardPlan(known, "stream", True)
 
     described = read_catalogues(known, storage)
     if index != "counts" and described and all(each.has_sidecar for each in described):

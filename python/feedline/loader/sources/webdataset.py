@@ -6,7 +6,7 @@ from typing import Any, Literal
 from feedline import _core
 from feedline.loader import arguments
 from feedline.loader.sources.indexed import IndexedSource, absolute
-from feedline.loader.sources.patterns import Urls, find_files
+from feedline.loader.sources.patterns import Urls, find_files, name_of
 from feedline.loader.sources.shard_plan import Index, ShardPlan, plan_shards
 from feedline.loader.sources.sidecars import SUFFIX
 from feedline.storage.objects import Stored
@@ -30,15 +30,14 @@ class WebDataset(IndexedSource):
         self._plan = plan_shards(located, index, split, self.storage)
         # For the profiler, so with no secret.
         self._paths = [os.fsencode(shown(each.location)) for each in located]
-        first = shown(named[0].location)
-        name = first if len(named) == 1 else f"{first} and {len(named) - 1} more"
-        super().__init__(
-            "webdataset", urls if isinstance(urls, str) and "://" not in urls else name
-        )
+        is_plain = isinstance(urls, str) and "://" not in urls
+        super().__init__("webdataset", str(urls) if is_plain else name_of(named))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        local = ShardPlan(tuple(Stored(os.fsdecode(x)) for x in state["_paths"]), "full", False)
-        super().__setstate__({"_plan": local} | state)
+        if "_plan" not in state:
+            shards = tuple(Stored(os.fsdecode(path)) for path in state["_paths"])
+            state = state | {"_plan": ShardPlan(shards, "full", False)}
+        super().__setstate__(state)
 
     @property
     def index(self) -> Index:

@@ -5,6 +5,8 @@ from feedline.loader.sources.patterns import Urls, find_files
 from feedline.loader.sources.source import Source
 from feedline.storage.storage import Storage, given_or_default
 
+PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
+
 
 def parquet(urls: Urls, *, storage: Storage | None = None) -> Source:
     """The rows of Parquet files, such as those that Hugging Face stores. Columns are by name.
@@ -23,5 +25,5 @@ def parquet(urls: Urls, *, storage: Storage | None = None) -> Source:
     from feedline.loader.sources.parquet.rows import ParquetSource
 
     chosen = given_or_default(storage)
-    files = find_files(urls, (".parquet", ".parq", ".pq"), chosen)
+    files = find_files(urls, PARQUET_ENDINGS, chosen)
     return ParquetSource(files, chosen, may_hold_urls=storage is not None)

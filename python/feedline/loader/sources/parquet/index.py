@@ -1,14 +1,12 @@
 """The footers of a data set: read in parallel, and kept in the cache for the next time."""
 
-import contextlib
-import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from feedline import _core
-from feedline.loader.sources.cache import cache_folder, write_whole
+from feedline.loader.sources.cache import cache_folder, keep_json, recall_json
 from feedline.loader.sources.parquet.footer import Footer, Schema, read_footer
 from feedline.loader.sources.parquet.shapes import Shape
 from feedline.loader.sources.parquet.stored import stamp_of, unreadable
@@ -62,13 +60,8 @@ def _refresh(files: Sequence[Stored], known: dict[str, Footer], storage: Storage
 
 
 def _load(kept: Path, paths: Sequence[str]) -> dict[str, Footer]:
-    try:
-        check, _, text = kept.read_bytes().partition(b"\n")
-        if int(check) != _core.digest(text):
-            return {}
-    except (OSError, ValueError):
+    if (stored := recall_json(kept)) is None:
         return {}
-    stored = json.loads(text)
     schemas = [tuple((name, Shape[shape]) for name, shape in each) for each in stored["schemas"]]
     return {
         path: Footer(tuple(stamp), digest, schemas[schema], tuple(rows), tuple(sizes))
@@ -77,13 +70,10 @@ def _load(kept: Path, paths: Sequence[str]) -> dict[str, Footer]:
 
 
 def _save(kept: Path, footers: Sequence[Footer]) -> None:
-    """Ranks may do this at once, and a full disk only costs time at the next start."""
     numbers: dict[Schema, int] = {}
     files = [
         (f.stamp, f.digest, numbers.setdefault(f.schema, len(numbers)), f.group_rows, f.group_bytes)
         for f in footers
     ]
     schemas = [[(name, shape.name) for name, shape in schema] for schema in numbers]
-    text = json.dumps({"schemas": schemas, "files": files}, separators=(",", ":")).encode()
-    with contextlib.suppress(OSError):
-        write_whole(kept, b"%d\n" % _core.digest(text), text)
+    keep_json(kept, {"schemas": schemas, "files": files})

@@ -14,9 +14,10 @@ from feedline.loader.sources.parquet.columns import KEY, common_shapes
 from feedline.loader.sources.parquet.footer import Schema
 from feedline.loader.sources.parquet.groups import File
 from feedline.loader.sources.parquet.index import read_footers
+from feedline.loader.sources.patterns import name_of
 from feedline.loader.sources.source import Identity, Source
 from feedline.storage.objects import Stored, stamped
-from feedline.storage.storage import Storage, is_remote, shown
+from feedline.storage.storage import Storage, is_remote
 
 # Less data than this stays decoded, and is read in any order.
 SMALL_BYTES = 128 * 2**20
@@ -30,8 +31,7 @@ _LEAST_GROUPS_A_RUN = 2
 
 class ParquetSource(Source):
     def __init__(self, named: Sequence[Stored], storage: Storage, may_hold_urls: bool) -> None:
-        first = shown(named[0].location)
-        self.name = first if len(named) == 1 else f"{first} and {len(named) - 1} more"
+        self.name = name_of(named)
         self.storage = storage
         remote = iter(stamped([each for each in named if is_remote(each.location)], storage))
         # Links are not resolved: in Hugging Face's cache, they lead away from the file's folder.
