@@ -190,7 +190,7 @@ def test_every_link_leads_somewhere(reports):
     anchors = {f"#{name}" for name in re.findall(r' id="(\w+)"', text)}
     addresses = set(re.findall(r'href="([^"]*)"', text))
     assert all(each in anchors or each.startswith("https://") for each in addresses)
-    assert "docs/loader.md" in text
+    assert "docs/reference/loader.md" in text
 
 
 @pytest.mark.parametrize(

@@ -213,6 +213,6 @@ def test_the_metrics_are_written_while_the_job_runs(canary):
 
 
 def test_the_docs_list_every_metric(canary):
-    page = (JOBS.parents[1] / "docs" / "production.md").read_text()
+    page = (JOBS.parents[1] / "docs" / "reference" / "rollout.md").read_text()
     names = {re.sub("_(bucket|sum|count)$", "", each.name) for each in canary.metrics}
     assert {name for name in names if f"`{name}`" not in page} == set()

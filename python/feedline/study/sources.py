@@ -236,7 +236,7 @@ _OF_TOOLS = (
         "feedline",
         "Feedline 0.1.0, manual, as read",
         "2026-12-26",
-        "docs/loader.md",
+        "docs/reference/loader.md",
         "fl.Loader reads folders, manifests, tars and Parquet from disks, S3 and HTTP in native "
         "threads, and resumes on any number of ranks. It has never run with a GPU.",
     ),
