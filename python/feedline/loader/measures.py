@@ -20,8 +20,9 @@ from feedline.loader.failures import Failures, public_errors
 from feedline.loader.layout import Layout
 from feedline.loader.pipeline import Cursor, Made, Pipeline
 from feedline.loader.rulers import Ruler
-from feedline.loader.sources.cache import cache_folder, locked, write_whole
+from feedline.loader.sources.cache import cache_folder, locked
 from feedline.loader.sources.source import Source
+from feedline.whole_file import write_whole
 
 Measures = NDArray[np.uint32]
 

@@ -118,7 +118,7 @@ class Destination:
             raise self.foreign(min(taken))
 
     def remove_partial(self, names: Iterable[str]) -> None:
-        """What a kill left of these files, if they were written under a hidden name first."""
+        """What a kill left of these files, if `write_whole` was writing them."""
         wanted = set(names)
         for path in self.out.glob(".*.part"):
             if path.name[1:].rsplit(".", 2)[0] in wanted:

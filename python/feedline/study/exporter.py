@@ -16,6 +16,7 @@ from feedline.hooks import meter
 from feedline.hooks.notice import say_once, stepping_aside
 from feedline.settings.outcomes import read_outcomes
 from feedline.study.prometheus import RankReading, Reading, render
+from feedline.whole_file import write_whole
 
 _FIRST_AFTER_S, _EVERY_S = 1.0, 5.0
 # The kernel walks a process's page tables to tell, and holds up its calls of mmap meanwhile.
@@ -66,14 +67,8 @@ class Exporter:
             raise Error(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
 
     def _write(self, reading: Reading) -> None:
-        # The collector reads only names that end in .prom.
-        partial = self._path.with_name(f".{self._path.name}.{os.getpid()}")
-        try:
-            partial.write_text(render(reading, self._run), encoding="utf-8")
-            partial.replace(self._path)
-        finally:
-            with contextlib.suppress(OSError):
-                partial.unlink()
+        # The collector reads only names that end in .prom, and so never the partial file.
+        write_whole(self._path, render(reading, self._run).encode())
 
     def _counters(self) -> dict[int, "array.array[float]"]:
         for path in self._meters.glob(f"*{meter.SUFFIX}"):

@@ -14,6 +14,7 @@ from feedline.errors import Error, StorageError
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
 from feedline.study.manifest import stored
+from feedline.whole_file import write_whole
 
 FORMAT = 1
 _NUMBER_LIST = re.compile(r"\[\n(?: *(?:[-\d][-+\d.e]*|null),?\n)+ *\]")
@@ -71,13 +72,9 @@ def write_json(path: Path, value: Any) -> None:
 
 def write_text(path: Path, text: str) -> None:
     """Replaces the file in one step, so that a crash leaves the old one or the new one."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
+        write_whole(path, text.encode())
     except OSError as error:
-        with contextlib.suppress(OSError):
-            partial.unlink()
         message = f"Cannot write {path}: {error.strerror}. Check the disk."
         raise _storage_error(error, message) from None
 

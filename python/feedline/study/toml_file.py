@@ -1,7 +1,5 @@
 """Reads and writes the TOML files that users edit."""
 
-import contextlib
-import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from feedline.errors import Error, StorageError
+from feedline.whole_file import write_whole
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -57,11 +56,7 @@ def write_toml(path: Path, content: Mapping[str, Any], header_comment: str = "")
     """Replaces the file in one step. TOML has no null, so a key whose value is None is left out."""
     header = "".join(f"# {line}".rstrip() + "\n" for line in header_comment.splitlines())
     text = header + tomli_w.dumps(_without_none(content))
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        partial.replace(path)
+        write_whole(path, text.encode(errors="replace"))
     except OSError as error:
-        with contextlib.suppress(OSError):
-            partial.unlink()
         raise StorageError(f"Cannot write {path}: {error.strerror}. Check the disk.") from None

@@ -6,7 +6,6 @@ import json
 import os
 import stat
 import tempfile
-import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 from feedline import _core
 from feedline.errors import StorageError
+from feedline.whole_file import write_whole
 
 
 def cache_folder() -> Path:
@@ -58,17 +58,6 @@ def locked(path: Path) -> Iterator[None]:
             lock = stack.enter_context(open(path.with_suffix(".lock"), "ab"))
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-
-
-def write_whole(path: Path, *pieces: bytes | memoryview) -> None:
-    """Others see all of it or none. Raises OSError."""
-    partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(pieces)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def recall_json(path: Path) -> Any:

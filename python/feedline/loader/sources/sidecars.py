@@ -23,6 +23,7 @@ from feedline.storage.storage import (
     shown,
     storage_errors,
 )
+from feedline.whole_file import partial_file, write_whole
 
 CATALOGUE = "feedline-shards.json"
 SUFFIX = ".fli"
@@ -197,17 +198,13 @@ def _write_sidecar(shard: Stored, summary: _core.ShardSummary, storage: Storage)
 
 def _write(location: str, content: bytes, storage: Storage) -> None:
     """Whole, or not at all."""
-    folder, name = split_name(location)
-    partial = Path(cache_folder() if is_s3(location) else folder, f".{name}.{os.getpid()}.part")
     try:
-        try:
-            partial.write_bytes(content)
-            if is_s3(location):
+        if is_s3(location):
+            with partial_file(cache_folder() / split_name(location)[1]) as partial:
+                partial.write_bytes(content)
                 storage.upload(partial, location)
-            else:
-                partial.replace(location)
-        finally:
-            partial.unlink(missing_ok=True)
+        else:
+            write_whole(Path(location), content)
     except OSError as error:
         raise StorageError(
             f"Cannot write {location}: {error.strerror}. Check the folder's permissions and room."
