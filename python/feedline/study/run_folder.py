@@ -108,17 +108,6 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return content
 
 
-def _has_types(record: RunRecord) -> bool:
-    counts = (record.warmup, record.steps or 0, record.usable_cores - 1)
-    return (
-        all(type(count) is int and 0 <= count < 2**63 for count in counts)
-        and isinstance(record.data_only, bool)
-        and isinstance(record.replay, bool)
-        and all(isinstance(value, str) for value in record.workload.values())
-        and isinstance(record.command, list)
-        and all(isinstance(word, str) for word in record.command)
-        and isinstance(record.settings["accelerate"], str)
-    )
 
 
 @dataclass(frozen=True)
@@ -180,18 +169,6 @@ class RunFolder:
     def write_record(self, record: RunRecord) -> None:
         write_json(self.raw / "run.json", {"format": FORMAT, **asdict(record)})
 
-    def read_record(self) -> RunRecord:
-        path = self.raw / "run.json"
-        if not path.is_file():
-            raise Error(f"{self.path} has no raw/run.json. Name a folder that a profile wrote.")
-        try:
-            content = read_versioned(path)
-            record = RunRecord(**{**content, "git": Git(**content["git"])})
-            if not _has_types(record):
-                raise TypeError("a value has the wrong type")
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise Error(f"{path} is damaged ({error}). Restore it, or profile again.") from None
-        return record
 
     def write_experiments(
         self, experiments: list[Experiment], decision: Decision | None = None
