@@ -13,13 +13,14 @@ from feedline.study.capacity.records import Capacity
 from feedline.study.comparison.records import Comparison
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
+from feedline.study.files import FORMAT
 from feedline.study.findings.finding import Finding
 from feedline.study.manifest.data import Data
 from feedline.study.manifest.host import Host
 from feedline.study.manifest.network import Network
 from feedline.study.manifest.storage import Storage
 from feedline.study.metrics import Metrics
-from feedline.study.run_folder import FORMAT, Git
+from feedline.study.run_folder import Git
 from feedline.study.sources import Source
 from feedline.study.tools import Advice
 from feedline.study.workload import Workload

@@ -9,9 +9,10 @@ from feedline.study import inventory, summary
 from feedline.study.criteria import Criteria
 from feedline.study.decision import Choice, Decision
 from feedline.study.experiments.records import PLAN, Change, Experiment, Trial
+from feedline.study.files import write_versioned
 from feedline.study.findings.finding import Finding
 from feedline.study.manifest import host
-from feedline.study.run_folder import Git, RunFolder, RunRecord, write_json
+from feedline.study.run_folder import Git, RunFolder, RunRecord
 from feedline.study.work import SlowSample
 
 RANK, ITERATE, WORKER, WAIT, STEP, FETCH, DECODE, READING = 1, 2, 3, 4, 5, 7, 9, 33
@@ -45,7 +46,7 @@ def write_run(path, wait_ms=60, cpu_ms=0):
     folder = RunFolder.claim(path)
     git, settings = Git("c0ffee", False), {"accelerate": "off"}
     folder.write_record(RunRecord(COMMAND, settings, 2, STEPS, 0, False, git, "0.1.0", "a", 16, 0))
-    write_json(folder.host, {"format": 1, **host.to_json(host.Host("node-0", 16, 16.0))})
+    write_versioned(folder.host, host.to_json(host.Host("node-0", 16, 16.0)))
     starts, pids = range(0, 100 * (STEPS + 2), 100), range(TRAINER + 1, TRAINER + 1 + WORKERS)
     events = [(RANK, 0, 0, 0, 0), (ITERATE, 0, 0, 1, WORKERS)]
     events += [(WORKER, 0, 0, 1, pid | number << 32) for number, pid in enumerate(pids)]

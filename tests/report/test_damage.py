@@ -65,6 +65,13 @@ def test_the_damaged_file_is_named_everywhere(folder, capsys, name, harm):
         assert metrics["end_to_end_samples_per_s"] == pytest.approx(320)
 
 
+@pytest.mark.parametrize("name", ["host.json", "inventory.json", "videos.json"])
+def test_a_file_that_nests_without_end_is_left_out(folder, name):
+    (folder.raw / name).write_text("[" * 100_000)
+    (warning,) = summary.read(folder).warnings
+    assert f"{name} is damaged" in warning
+
+
 def test_a_cut_record_keeps_its_whole_values(folder):
     path = folder.raw / "run.json"
     path.write_text(path.read_text().partition('"steps": 40')[0] + '"steps": 4')

@@ -14,7 +14,8 @@ from feedline.study import summary
 from feedline.study.capacity import projection
 from feedline.study.capacity.records import Capacity, Target
 from feedline.study.capacity.usage import usage_of
-from feedline.study.run_folder import FORMAT, RunFolder, json_text
+from feedline.study.files import FORMAT, json_text
+from feedline.study.run_folder import RunFolder
 
 _GPUS = 8
 

@@ -10,10 +10,10 @@ from feedline.errors import Error
 from feedline.redact import redact_text
 from feedline.report import terminal
 from feedline.report.manifest import show_manifest
+from feedline.study.files import FORMAT
 from feedline.study.manifest import host, storage
 from feedline.study.manifest.git import read_git
 from feedline.study.manifest.installed import installed_versions
-from feedline.study.run_folder import FORMAT
 
 
 def describe(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,9 @@ from feedline.report import terminal
 from feedline.report.studies import show_ruling
 from feedline.study.criteria import Criteria
 from feedline.study.criteria_file import read_criteria
+from feedline.study.files import json_text
 from feedline.study.gating import gate, sides
-from feedline.study.run_folder import RunFolder, json_text
+from feedline.study.run_folder import RunFolder
 
 STATUSES = {"roll_out": 0, "roll_back": 1, "inconclusive": 3}
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from feedline.errors import Error
 from feedline.redact import redact_text
 from feedline.report.terminal import console_on, say
-from feedline.study.run_folder import json_text
+from feedline.study.files import json_text
 from feedline.units import count
 
 _FORMAT = 1

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from feedline.errors import Error
+from feedline.study.files import json_text
 from feedline.study.plan import Plan, read_plan
-from feedline.study.run_folder import json_text
 from feedline.study.settings import KEYS, Settings, split
 from feedline.study.summary import Summary
 

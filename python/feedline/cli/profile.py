@@ -13,10 +13,11 @@ from feedline.hooks.notice import say_once
 from feedline.report import document, terminal
 from feedline.report.baseline import show_summary
 from feedline.study import summary
+from feedline.study.files import DiskFullError
 from feedline.study.launch import launch
 from feedline.study.overrides import Overrides
 from feedline.study.profile import MAX_DISK_BYTES, Request, profile
-from feedline.study.run_folder import DiskFullError, RunFolder
+from feedline.study.run_folder import RunFolder
 from feedline.study.settings import has_placeholder
 
 # A replayed loader that has no length never ends.

@@ -8,7 +8,7 @@ from feedline.cli.options import whole_number
 from feedline.errors import Error
 from feedline.redact import redact_text
 from feedline.report import terminal
-from feedline.study.run_folder import json_text
+from feedline.study.files import json_text
 
 
 def _samples(text: str) -> int:

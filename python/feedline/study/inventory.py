@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from feedline.study.manifest import stored
-from feedline.study.run_folder import FORMAT, RunFolder, read_versioned, write_json
+from feedline.study.files import DAMAGE, read_versioned, write_versioned
+from feedline.study.run_folder import RunFolder
+from feedline.study.typed_json import rebuild
 
 # The JSON files need no entry, since their readers see what is wrong with them.
 _LISTED = (".events", ".samples", ".jsonl", ".tally", ".budget")
@@ -39,7 +40,7 @@ def write(folder: RunFolder) -> None:
             if path.suffix in _LISTED and path.is_file():
                 size_bytes = path.stat().st_size
                 files[path.name] = asdict(_Entry(size_bytes, _checksum(path, size_bytes)))
-    write_json(_path(folder), {"format": FORMAT, "files": files})
+    write_versioned(_path(folder), {"files": files})
 
 
 def _fault(path: Path, entry: _Entry, thorough: bool) -> str | None:
@@ -66,10 +67,10 @@ def check(folder: RunFolder, thorough: bool) -> Iterator[str]:
     if not (path := _path(folder)).exists():
         return
     try:
-        files = stored.rebuild(dict[str, _Entry], read_versioned(path)["files"], "files")
+        files = rebuild(dict[str, _Entry], read_versioned(path)["files"], "files")
         if any(name != Path(name).name or not name.isprintable() for name in files):
             raise ValueError("it names a file elsewhere")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except DAMAGE as error:
         yield f"{path} is damaged ({error}), so damage to the logs may go unseen"
         return
     for name, entry in files.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from feedline.errors import Error
 from feedline.hooks.job import Job
 from feedline.hooks.notice import say_once
-from feedline.study.run_folder import FORMAT, read_versioned, write_json
+from feedline.study.files import DAMAGE, read_versioned, write_versioned
 
 _FILE = "joined.json"
 
@@ -17,7 +17,7 @@ def join(outer: Job, inner: Job, shown: dict[str, str]) -> Job:
     accelerate = outer.accelerate if "accelerate" not in shown else inner.accelerate
     if outer.profile and outer.folder:
         try:
-            write_json(Path(outer.folder, _FILE), {"format": FORMAT, "settings": shown})
+            write_versioned(Path(outer.folder, _FILE), {"settings": shown})
         except Error as error:
             say_once(f"{error} The profile will not list these settings.")
     return dataclasses.replace(
@@ -32,6 +32,6 @@ def join(outer: Job, inner: Job, shown: dict[str, str]) -> Job:
 
 def read_settings(raw: Path) -> dict[str, str]:
     """Empty unless a run joined the profile whose raw folder this is."""
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+    with contextlib.suppress(*DAMAGE):
         return {key: str(v) for key, v in read_versioned(raw / _FILE)["settings"].items()}
     return {}

@@ -7,9 +7,10 @@ from typing import Any
 
 from feedline.errors import Error, StorageError
 from feedline.study import inventory, salvage, specimens
+from feedline.study.files import DAMAGE, read_versioned
 from feedline.study.manifest import host
 from feedline.study.resources import read_resources
-from feedline.study.run_folder import RunFolder, RunRecord, read_versioned
+from feedline.study.run_folder import RunFolder, RunRecord
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def _open(folder: RunFolder, sibling: RunRecord | None, thorough: bool) -> Node:
         machine = host.from_json(read_versioned(folder.host))
     except FileNotFoundError:
         problems.append(f"{folder.host} is missing")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except DAMAGE as error:
         problems.append(f"{folder.host} is damaged ({error})")
     if machine is None:
         cores = _sampled_cores(folder) if "usable_cores" in assumed else record.usable_cores
@@ -57,7 +58,7 @@ def _open(folder: RunFolder, sibling: RunRecord | None, thorough: bool) -> Node:
     try:
         if folder.videos.exists():
             videos = specimens.read(folder.videos)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except DAMAGE as error:
         problems.append(f"{folder.videos} is damaged ({error})")
     return Node(folder, record, machine, loaders, setups, problems, videos, assumed)
 

@@ -12,11 +12,11 @@ from feedline.errors import Error
 from feedline.settings import SETTINGS
 from feedline.settings.values import FLAG, Count, quoted, suggestion, text_of
 from feedline.study.effects import main_loaders
-from feedline.study.manifest import stored
 from feedline.study.manifest.host import Host
 from feedline.study.settings import KEYS, canonical
 from feedline.study.summary import Summary
 from feedline.study.toml_file import check_format, read_toml, write_toml
+from feedline.study.typed_json import rebuild
 
 FORMAT = 1
 _PARTS = ("format", "settings", "gain", "made_for")
@@ -172,8 +172,8 @@ def _plan(content: Mapping[str, Any]) -> Plan:
     setup = {key: _number(value) if key == "cores" else value for key, value in setup.items()}
     gain = {key: _number(v) for key, v in _known(_table(content, "gain"), "gain", _GAIN).items()}
     try:
-        made_for = stored.rebuild(Setup, setup, "made_for") if setup else None
-        ends = [stored.rebuild(float, gain.get(key), f"gain.{key}") for key in _GAIN if gain]
+        made_for = rebuild(Setup, setup, "made_for") if setup else None
+        ends = [rebuild(float, gain.get(key), f"gain.{key}") for key in _GAIN if gain]
     except (TypeError, ValueError) as error:
         raise Error(f"{error}. Correct it, or remove that table.") from None
     return Plan(_settings(content), made_for, (ends[0], ends[1], ends[2]) if ends else None)

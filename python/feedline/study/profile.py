@@ -16,11 +16,12 @@ from feedline.hooks import shells
 from feedline.hooks.job import SWITCH, Job, is_disabled
 from feedline.hooks.notice import say_once
 from feedline.study import inventory, joining, specimens
+from feedline.study.files import DiskFullError, write_versioned
 from feedline.study.launch import Ending, Launcher, launch
 from feedline.study.manifest import host
 from feedline.study.manifest.git import read_git
 from feedline.study.overrides import Overrides
-from feedline.study.run_folder import FORMAT, DiskFullError, RunFolder, RunRecord, write_json
+from feedline.study.run_folder import RunFolder, RunRecord
 from feedline.study.settings import Settings, has_placeholder
 
 MAX_DISK_BYTES = 2 << 30
@@ -125,7 +126,7 @@ def profile(
     machine = host.collect(environment={**os.environ, **request.settings.env})
     record = _record_of(request, machine)
     folder.write_record(record)
-    write_json(folder.host, {"format": FORMAT, **host.to_json(machine)})
+    write_versioned(folder.host, host.to_json(machine))
     with specimens.place() as videos:
         job = request.job(str(folder.raw.absolute()), videos)
         with _sampling(folder, _share_disk(request, folder)) as sample:

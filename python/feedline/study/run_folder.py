@@ -1,36 +1,23 @@
 """The layout of a run folder, and the small records in it."""
 
 import contextlib
-import errno
 import json
 import os
-import re
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from feedline.errors import Error, StorageError
+from feedline.errors import Error
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
-from feedline.study.manifest import stored
-from feedline.whole_file import write_whole
+from feedline.study.files import DAMAGE, read_versioned, storage_error, write_versioned
+from feedline.study.typed_json import rebuild
 
-FORMAT = 1
-_NUMBER_LIST = re.compile(r"\[\n(?: *(?:[-\d][-+\d.e]*|null),?\n)+ *\]")
 _LINE_TYPES: dict[str, dict[str, type]] = {
     "loaders": {"name": str, "rank": int, "settings": dict, "versions": dict},
     "setup": {"rank": int, "wrappers": list},
 }
-
-
-class DiskFullError(StorageError):
-    """The run folder has no room."""
-
-
-def _storage_error(error: OSError, message: str) -> StorageError:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return (DiskFullError if full else StorageError)(message)
 
 
 @dataclass(frozen=True)
@@ -60,25 +47,6 @@ class RunRecord:
     workload: dict[str, str] = field(default_factory=dict)
 
 
-def json_text(value: Any) -> str:
-    """Indented, but with each list of numbers on one line."""
-    text = json.dumps(value, indent=2)
-    return _NUMBER_LIST.sub(lambda match: "".join(match[0].split()).replace(",", ", "), text)
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json_text(value) + "\n")
-
-
-def write_text(path: Path, text: str) -> None:
-    """Replaces the file in one step, so that a crash leaves the old one or the new one."""
-    try:
-        write_whole(path, text.encode())
-    except OSError as error:
-        message = f"Cannot write {path}: {error.strerror}. Check the disk."
-        raise _storage_error(error, message) from None
-
-
 def make_folder(path: Path, must_be_empty: bool = False) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -86,7 +54,7 @@ def make_folder(path: Path, must_be_empty: bool = False) -> Path:
             raise Error(f"{path} is not empty. Give -o a new folder, or remove that one.")
     except OSError as error:
         message = f"Cannot make the folder {path}: {error.strerror}. Choose another place."
-        raise _storage_error(error, message) from None
+        raise storage_error(error, message) from None
     return path
 
 
@@ -95,19 +63,6 @@ def make_fresh_folder(path: Path | None) -> Path:
     if path is None:
         path = Path("feedline-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
     return make_folder(path, must_be_empty=True)
-
-
-def read_versioned(path: Path) -> dict[str, Any]:
-    # From bytes, json tells the encoding by itself.
-    content: dict[str, Any] = json.loads(path.read_bytes())
-    found = content.pop("format")
-    if type(found) is not int:
-        raise TypeError(f"its format is {found!r}, which is not a whole number")
-    if found != FORMAT:
-        raise Error(f"{path} has format {found!r}, and this Feedline reads {FORMAT}. Upgrade it.")
-    return content
-
-
 
 
 @dataclass(frozen=True)
@@ -167,18 +122,16 @@ class RunFolder:
         return folder
 
     def write_record(self, record: RunRecord) -> None:
-        write_json(self.raw / "run.json", {"format": FORMAT, **asdict(record)})
-
+        write_versioned(self.raw / "run.json", asdict(record))
 
     def write_experiments(
         self, experiments: list[Experiment], decision: Decision | None = None
     ) -> None:
         content = {
-            "format": FORMAT,
             "experiments": [asdict(each) for each in experiments],
             "decision": asdict(decision) if decision else None,
         }
-        write_json(self.raw / "experiments.json", content)
+        write_versioned(self.raw / "experiments.json", content)
 
     def read_experiments(self) -> tuple[list[Experiment], Decision | None]:
         path = self.raw / "experiments.json"
@@ -187,10 +140,10 @@ class RunFolder:
         try:
             content = read_versioned(path)
             return (
-                stored.rebuild(list[Experiment], content["experiments"], "experiments"),
-                stored.rebuild(Decision | None, content.get("decision"), "decision"),
+                rebuild(list[Experiment], content["experiments"], "experiments"),
+                rebuild(Decision | None, content.get("decision"), "decision"),
             )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except DAMAGE as error:
             raise Error(f"{path} is damaged ({error}). Restore it, or remove it.") from None
 
     def read_lines(self, topic: str) -> list[dict[str, Any]]:
@@ -201,7 +154,7 @@ class RunFolder:
         lines = []
         for path in sorted(self.raw.glob(f"*.{topic}.jsonl"), key=os.path.getmtime):
             for text in path.read_bytes().splitlines():
-                with contextlib.suppress(ValueError, KeyError, TypeError):
+                with contextlib.suppress(*DAMAGE):
                     line = json.loads(text)
                     if all(type(line[key]) is kind for key, kind in _LINE_TYPES[topic].items()):
                         lines.append(line)

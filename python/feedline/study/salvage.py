@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from feedline.errors import Error
+from feedline.study.criteria import ALLOWANCES
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import CORRECTNESS, Experiment
-from feedline.study.manifest import stored
+from feedline.study.files import DAMAGE, refuse_other_format
 from feedline.study.overrides import Overrides
-from feedline.study.run_folder import FORMAT, Git, RunFolder, RunRecord
+from feedline.study.run_folder import Git, RunFolder, RunRecord
+from feedline.study.typed_json import rebuild
 
-_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 # In the indentation that Feedline writes: a key of the whole, and an item of a list in it.
 _KEY, _ITEM = re.compile(r'^  "(\w+)": ', re.MULTILINE), re.compile(r"^    (?=\{)", re.MULTILINE)
 # What `feedline profile` does with no options.
@@ -39,7 +40,7 @@ _NEWER_KEYS = ("exit_status", "replay", "workload")
 
 def _values(text: str, start: re.Pattern[str]) -> Iterator[tuple[re.Match[str], Any]]:
     for match in start.finditer(text):
-        with contextlib.suppress(*_DAMAGE):
+        with contextlib.suppress(*DAMAGE):
             value, end = json.JSONDecoder().raw_decode(text, match.end())
             # A number that ends the text may have lost digits.
             if text[end : end + 1] in (",", "\n"):
@@ -56,19 +57,18 @@ def _members(path: Path) -> tuple[dict[str, Any], str | None]:
         return {}, f"unreadable ({error.strerror})"
     try:
         members, fault = {**json.loads(content)}, None
-    except _DAMAGE:
+    except DAMAGE:
         text, fault = content.decode(errors="replace"), "damaged"
         members = {match[1]: value for match, value in _values(text, _KEY)}
         members.setdefault("experiments", [value for _, value in _values(text, _ITEM)])
     if type(found := members.get("format")) is not int:
         return members, "damaged"
-    if found != FORMAT:
-        raise Error(f"{path} has format {found!r}, and this Feedline reads {FORMAT}. Upgrade it.")
+    refuse_other_format(path, found)
     return members, fault
 
 
 def _field(name: str, kind: Any, value: Any) -> Any:
-    value = stored.rebuild(kind, value, name)
+    value = rebuild(kind, value, name)
     if name == "workload":
         Overrides(value)
     if (name == "settings" and "accelerate" not in value) or (name, value) == ("usable_cores", 0):
@@ -87,7 +87,7 @@ def record(folder: RunFolder, sibling: RunRecord | None) -> tuple[RunRecord, lis
         try:
             if name in members or fault or name not in _NEWER_KEYS:
                 found[name] = _field(name, kind, members[name])
-        except (*_DAMAGE, Error):
+        except (*DAMAGE, Error):
             lost.append(name)
     shared = {name: getattr(sibling, name) for name in ("command", *_OPTIONS)} if sibling else {}
     result = dataclasses.replace(_ASSUMED, **shared | found)
@@ -103,8 +103,8 @@ def record(folder: RunFolder, sibling: RunRecord | None) -> tuple[RunRecord, lis
 
 def _experiment(content: Any) -> Experiment | None:
     try:
-        each: Experiment = stored.rebuild(Experiment, content, "experiment")
-    except _DAMAGE:
+        each: Experiment = rebuild(Experiment, content, "experiment")
+    except DAMAGE:
         return None
     changes = (
         each.peak_memory_bytes,
@@ -126,12 +126,12 @@ def _experiment(content: Any) -> Experiment | None:
 
 def _decision(content: Any, experiments: int) -> Decision | None:
     try:
-        decision: Decision = stored.rebuild(Decision, content, "decision")
-    except _DAMAGE:
+        decision: Decision = rebuild(Decision, content, "decision")
+    except DAMAGE:
         return None
     places = (decision.confirmation, *(choice.experiment for choice in decision.choices))
     whole = all(place is None or place < experiments for place in places)
-    return decision if whole and set(decision.criteria.allow) <= {"order", "pixels"} else None
+    return decision if whole and set(decision.criteria.allow) <= set(ALLOWANCES) else None
 
 
 def experiments(folder: RunFolder) -> tuple[list[Experiment], Decision | None, str | None]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from feedline import _core
 from feedline.hooks.specimens import PARTIAL, is_intact
-from feedline.study.run_folder import FORMAT, read_versioned, write_json
+from feedline.study.files import read_versioned, write_versioned
 
 _MOST_S = 10
 
@@ -78,7 +78,7 @@ def describe(folder: str, into: Path) -> None:
         thread.join(_MOST_S)
         late.set()
         found = Specimens(videos.copy(), "".join(unavailable))
-        write_json(into, {"format": FORMAT, **asdict(found)})
+        write_versioned(into, asdict(found))
 
 
 @contextlib.contextmanager

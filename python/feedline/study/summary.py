@@ -17,6 +17,7 @@ from feedline.study.comparison import stored
 from feedline.study.comparison.records import Comparison
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
+from feedline.study.files import FORMAT, write_json
 from feedline.study.findings.finding import Finding
 from feedline.study.manifest import data, host, storage
 from feedline.study.metrics import Metrics, combine
@@ -24,7 +25,7 @@ from feedline.study.nodes import Node, open_nodes
 from feedline.study.overrides import Overrides
 from feedline.study.ranks import Context
 from feedline.study.resources import Resources, read_resources
-from feedline.study.run_folder import FORMAT, RunFolder, RunRecord, write_json
+from feedline.study.run_folder import RunFolder, RunRecord
 from feedline.study.sources import SOURCES, Source, for_cause
 from feedline.study.workload import Workload, infer
 

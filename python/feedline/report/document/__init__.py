@@ -1,6 +1,7 @@
 """The report: one document, written as report.html and as report.md."""
 
-from feedline.study.run_folder import RunFolder, write_text
+from feedline.study.files import write_text
+from feedline.study.run_folder import RunFolder
 from feedline.study.summary import Summary
 
 

@@ -9,7 +9,7 @@ import feedline as fl
 from feedline.errors import StorageError
 from feedline.loader.sources.source import Source
 from feedline.storage.storage import Storage
-from feedline.study.run_folder import write_text
+from feedline.study.files import write_text
 
 Split = Literal["sample", "shard"]
 SPLITS: tuple[Split, ...] = ("sample", "shard")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from feedline.errors import Error
 from feedline.study.distribution import Distribution
-from feedline.study.manifest import stored
-from feedline.study.run_folder import FORMAT, read_versioned, write_json
+from feedline.study.files import DAMAGE, read_versioned, write_versioned
+from feedline.study.typed_json import rebuild
 
 _NAME = "readings.json"
 
@@ -25,14 +25,14 @@ class Readings:
     placed_share: float | None
 
     def write(self, work: Path) -> None:
-        write_json(work / _NAME, {"format": FORMAT, **asdict(self)})
+        write_versioned(work / _NAME, asdict(self))
 
     @staticmethod
     def of_run(folder: Path) -> "Readings":
         path = folder / "work" / _NAME
         try:
-            found: Readings = stored.rebuild(Readings, read_versioned(path), "readings")
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            found: Readings = rebuild(Readings, read_versioned(path), "readings")
+        except DAMAGE as error:
             raise Error(
                 f"{path} is damaged ({error}). Remove {folder}, and repeat the command."
             ) from None

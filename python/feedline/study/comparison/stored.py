@@ -5,8 +5,9 @@ from pathlib import Path
 
 from feedline.study.capacity.records import Capacity
 from feedline.study.comparison.records import OUTCOMES, TOPICS, Comparison
-from feedline.study.manifest.stored import rebuild
-from feedline.study.run_folder import FORMAT, RunFolder, read_versioned, write_json
+from feedline.study.files import DAMAGE, read_versioned, write_versioned
+from feedline.study.run_folder import RunFolder
+from feedline.study.typed_json import rebuild
 
 
 def _path(folder: RunFolder) -> Path:
@@ -14,8 +15,8 @@ def _path(folder: RunFolder) -> Path:
 
 
 def write(folder: RunFolder, comparison: Comparison, capacity: Capacity) -> None:
-    content = {"format": FORMAT, "comparison": asdict(comparison), "capacity": asdict(capacity)}
-    write_json(_path(folder), content)
+    content = {"comparison": asdict(comparison), "capacity": asdict(capacity)}
+    write_versioned(_path(folder), content)
 
 
 def _is_whole(comparison: Comparison, capacity: Capacity) -> bool:
@@ -39,7 +40,7 @@ def read(folder: RunFolder) -> tuple[Comparison | None, Capacity | None, str | N
         capacity = rebuild(Capacity, content["capacity"], "capacity")
         if not _is_whole(comparison, capacity):
             raise ValueError("it holds a value that no comparison gives")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except DAMAGE as error:
         return (
             None,
             None,

@@ -8,14 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from feedline.errors import Error
-from feedline.study.run_folder import (
-    FORMAT,
-    RunFolder,
-    make_folder,
-    make_fresh_folder,
-    read_versioned,
-    write_json,
-)
+from feedline.study.files import DAMAGE, read_versioned, write_versioned
+from feedline.study.run_folder import RunFolder, make_folder, make_fresh_folder
 
 
 def _lock(folder: Path) -> None:
@@ -48,7 +42,7 @@ class Journal:
             content = read_versioned(path)
             changed = [k for k, v in self._question.items() if content["question"].get(k) != v]
             self._numbers = {str(key): int(value) for key, value in content["settled"].items()}
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except DAMAGE as error:
             raise Error(f"{path} is damaged ({error}). Give -o a new folder.") from None
         if changed:
             raise Error(
@@ -57,8 +51,8 @@ class Journal:
             )
 
     def _write(self) -> None:
-        content = {"format": FORMAT, "question": self._question, "settled": self._numbers}
-        write_json(RunFolder(self.folder).journal, content)
+        content = {"question": self._question, "settled": self._numbers}
+        write_versioned(RunFolder(self.folder).journal, content)
 
     def recall(self, key: str) -> int | None:
         return self._numbers.get(key)

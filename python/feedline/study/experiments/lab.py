@@ -15,9 +15,10 @@ from feedline.study import summary
 from feedline.study.experiments.journal import Journal
 from feedline.study.experiments.outcome import Outcome
 from feedline.study.experiments.watchdog import Watchdog
+from feedline.study.files import DAMAGE, read_versioned, write_versioned
 from feedline.study.launch import Launcher, launch
 from feedline.study.profile import Request, profile
-from feedline.study.run_folder import FORMAT, RunFolder, make_folder, read_versioned, write_json
+from feedline.study.run_folder import RunFolder, make_folder
 
 LOG = "output.log"
 # Written last, so a folder without it is of a run that was interrupted.
@@ -120,7 +121,7 @@ class Lab:
 
     @staticmethod
     def _reopen(path: Path, request: Request) -> Outcome | None:
-        with contextlib.suppress(Error, OSError, ValueError, KeyError, TypeError):
+        with contextlib.suppress(Error, *DAMAGE):
             finished = read_versioned(path / _FINISHED)
             outcome = Outcome.of(summary.read(RunFolder(path)), float(finished["wall_s"]))
             record = outcome.summary.record
@@ -150,6 +151,6 @@ class Lab:
         outcome = Outcome.of(result, time.monotonic() - start_s, failure)
         if outcome.failure and ending.signalled:
             raise KeyboardInterrupt
-        finished = {"format": FORMAT, "wall_s": outcome.wall_s, "failure": outcome.failure}
-        write_json(path / _FINISHED, finished)
+        finished = {"wall_s": outcome.wall_s, "failure": outcome.failure}
+        write_versioned(path / _FINISHED, finished)
         return outcome

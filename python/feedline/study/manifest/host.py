@@ -13,13 +13,13 @@ from feedline.machine.cgroup import Cgroup, read_cgroup
 from feedline.machine.kernel_files import read_lines
 from feedline.machine.mount_table import read_mount_table
 from feedline.redact import redact_text
-from feedline.study.manifest import stored
 from feedline.study.manifest.cpu import Cpu, format_cpus, read_cpu
 from feedline.study.manifest.environment import loading_variables
 from feedline.study.manifest.gpus import Gpus, read_gpus
 from feedline.study.manifest.memory import Memory, read_memory
 from feedline.study.manifest.mounts import Mount, read_mounts
 from feedline.study.manifest.network import Network, read_network
+from feedline.study.typed_json import plain, rebuild
 
 _T = TypeVar("_T")
 
@@ -133,13 +133,13 @@ def collect(root: Path = Path("/"), environment: Mapping[str, str] | None = None
 
 
 def to_json(host: Host) -> dict[str, Any]:
-    content: dict[str, Any] = stored.plain(host)
+    content: dict[str, Any] = plain(host)
     return content
 
 
 def from_json(content: dict[str, Any]) -> Host:
     """Raises TypeError or ValueError for a damaged record."""
-    host: Host = stored.rebuild(Host, content, "host")
+    host: Host = rebuild(Host, content, "host")
     if not 0 < host.cpu_limit <= host.usable_cores:
         raise ValueError("host.cpu_limit is not between 0 and host.usable_cores")
     return host

@@ -8,8 +8,8 @@ from typing import Any
 
 from feedline.machine.mount_table import nearest
 from feedline.redact import redact_text
-from feedline.study.manifest import stored
 from feedline.study.manifest.mounts import Mount
+from feedline.study.typed_json import plain
 
 _URL = re.compile(r"""(?<![\w+.-])([A-Za-z][\w+.-]*://[^/\s"'?#]*)([^"'?#]*)""")
 
@@ -64,5 +64,5 @@ def storage_under(paths: Iterable[str], mounts: Iterable[Mount]) -> list[Storage
 
 
 def to_json(storage: Storage) -> dict[str, Any]:
-    content: dict[str, Any] = stored.plain(storage)
+    content: dict[str, Any] = plain(storage)
     return content
