@@ -10,7 +10,7 @@ import pytest
 import feedline as fl
 from cells import write
 from feedline.storage import credentials
-from feedline.storage.storage import shown
+from feedline.storage.locations import shown
 
 
 @pytest.fixture

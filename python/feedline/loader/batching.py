@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from feedline.loader import arguments
+from feedline import arguments
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import torch
 
-from feedline.loader import arguments, sampling
+from feedline import arguments
+from feedline.loader import sampling
 from feedline.loader.image import MAX_PIXELS
 from feedline.loader.videos import MAX_VIDEO_PIXELS, STILLS_FPS
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from feedline.loader import arguments
+from feedline import arguments
 from feedline.loader.canvas import Canvas, UndecodedCanvas
 from feedline.loader.encoded import Encoded, PathOrBytes
 from feedline.loader.pillow_bridge import NO_LIMIT

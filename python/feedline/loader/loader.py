@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from feedline import arguments
 from feedline.errors import Error
-from feedline.loader import arguments, ranks, state
+from feedline.loader import ranks, state
 from feedline.loader.assembly import Collate
 from feedline.loader.batching import Group, Pack
 from feedline.loader.devices.transfer import DeviceLike, Transfer, as_device

@@ -10,7 +10,8 @@ from typing import Literal, get_args
 
 import torch
 
-from feedline.loader import arguments, pointwise
+from feedline import arguments
+from feedline.loader import pointwise
 from feedline.loader.devices.transfer import DeviceLike, as_device
 from feedline.loader.recipes import names
 from feedline.loader.recipes.ending import TO_TENSOR, Ending

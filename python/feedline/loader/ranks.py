@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from feedline.loader import arguments
+from feedline import arguments
 
 
 class Place(NamedTuple):

@@ -11,8 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import numpy.typing as npt
 
-from feedline import _core
-from feedline.loader import arguments
+from feedline import _core, arguments
 from feedline.loader.seeded import seeded
 
 # In one sample, over all its clips.

@@ -6,8 +6,8 @@ from typing import Any, Literal, SupportsFloat
 
 import torch
 
-from feedline import _core
-from feedline.loader import arguments, collation, draws, recognise, sampling
+from feedline import _core, arguments
+from feedline.loader import collation, draws, recognise, sampling
 from feedline.loader.clip_transform import DrawnClip
 from feedline.loader.encoded import PathOrBytes
 from feedline.loader.pillow_bridge import NO_LIMIT

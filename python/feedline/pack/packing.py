@@ -25,8 +25,9 @@ from feedline.redact import redact_text
 from feedline.scan.broken import Broken
 from feedline.scan.data import Data, open_data
 from feedline.scan.samples import Samples
+from feedline.storage.locations import is_remote, shown
 from feedline.storage.objects import Stored, stamped
-from feedline.storage.storage import Storage, is_remote, shown
+from feedline.storage.storage import Storage
 
 
 @dataclass(frozen=True)

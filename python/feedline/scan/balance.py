@@ -12,8 +12,8 @@ from feedline.loader.sources.parquet import parquet
 from feedline.loader.sources.webdataset import webdataset
 from feedline.redact import redact_text
 from feedline.scan.samples import Samples
+from feedline.storage.locations import is_remote, shown
 from feedline.storage.objects import Stored, stamped
-from feedline.storage.storage import is_remote, shown
 
 # Each is the ranks of a job times the workers of a rank.
 _READERS = (2, 8, 32, 128, 512)

@@ -18,8 +18,8 @@ from feedline.loader.sources.webdataset import SHARD_ENDINGS, webdataset
 from feedline.scan import media
 from feedline.scan.broken import Broken
 from feedline.scan.samples import Samples, loose_files, of_folder, of_shards, of_table
-from feedline.storage.objects import has_query
-from feedline.storage.storage import Storage, given_or_default, is_remote, shown
+from feedline.storage.locations import has_query, is_remote, shown
+from feedline.storage.storage import Storage, given_or_default
 
 _MEDIA = tuple(f".{extension}" for extension in MEDIA_EXTENSIONS)
 _TABLES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".gz")

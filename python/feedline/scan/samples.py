@@ -11,7 +11,8 @@ from feedline.loader.sources.folder import MEDIA_EXTENSIONS
 from feedline.loader.sources.source import Source
 from feedline.scan.broken import Broken
 from feedline.scan.columns import holds_files, media_columns, no_media
-from feedline.storage.storage import Storage, is_remote
+from feedline.storage.locations import is_remote
+from feedline.storage.storage import Storage
 
 # Threads that read from a network. They mostly wait, and each holds a sample.
 FAR_THREADS = 32

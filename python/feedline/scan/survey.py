@@ -20,7 +20,7 @@ from feedline.scan.captions import Captions, caption_columns
 from feedline.scan.data import Data, open_data
 from feedline.scan.samples import FAR_THREADS, Samples
 from feedline.scan.tally import Images, ImageTally, Videos, VideoTally
-from feedline.storage.storage import shown
+from feedline.storage.locations import shown
 
 FORMAT = 1
 # Unless the user says how many, a scan ends once it has seen so many samples, images or videos.

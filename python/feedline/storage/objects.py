@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from feedline import _core
 from feedline.errors import StorageError
-from feedline.storage.storage import Storage, is_s3, shown, storage_errors
+from feedline.storage.locations import has_query, is_s3, shown, split_name
+from feedline.storage.storage import Storage, storage_errors
 
 # From so many names in one folder on, a listing is quicker than a request for each.
 _FEWEST_LISTED = 64
@@ -33,16 +34,6 @@ class Stored:
 
     def native(self) -> _core.Stamped:
         return _core.Stamped(os.fsencode(self.location), self.size_bytes, self.tag)
-
-
-def has_query(url: str) -> bool:
-    return not is_s3(url) and url.lower().startswith("http") and "?" in url
-
-
-def split_name(location: str) -> tuple[str, str]:
-    """The folder with its slash, and the file's plain name. Requires a location with no query."""
-    folder, slash, name = location.rpartition("/")
-    return folder + slash, unquote(name) if location.lower().startswith("http") else name
 
 
 def objects_named(url: str, endings: tuple[str, ...], storage: Storage) -> list[Stored]:

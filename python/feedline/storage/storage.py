@@ -12,30 +12,16 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from feedline import _core
+from feedline.arguments import whole_number
 from feedline.errors import Error, StorageError
-
-StrPath = str | os.PathLike[str]
+from feedline.storage.locations import StrPath, is_remote, is_s3
 
 # What S3 takes in one request.
 _MOST_UPLOAD_BYTES = 5 * 2**30
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,9})?) *(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
-_REMOTE = re.compile(r"(s3|https?)://", re.IGNORECASE)
 
 _log = logging.getLogger("feedline")
 atexit.register(_core.close_account_gate)
-
-
-def is_remote(location: str) -> bool:
-    return bool(_REMOTE.match(location))
-
-
-def is_s3(location: str) -> bool:
-    return location[:5].lower() == "s3://"
-
-
-def shown(location: str) -> str:
-    """Without a URL's password and query."""
-    return _core.shown(os.fsencode(location))
 
 
 @contextlib.contextmanager
@@ -107,8 +93,6 @@ class Storage:
         hedge: bool = True,
         ca_file: StrPath | None = None,
     ) -> None:
-        from feedline.loader.arguments import whole_number
-
         self.concurrency = whole_number("concurrency", _or(concurrency, 64), 1, 1024)
         self.retries = whole_number("retries", _or(retries, 10), 0, 10**6)
         self.timeout_s = float(_or(timeout_s, 30))

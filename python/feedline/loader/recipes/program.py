@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from PIL import Image
 
-from feedline import _core
+from feedline import _core, arguments
 from feedline.errors import DecodeError
-from feedline.loader import arguments, pillow_bridge, pillow_match
+from feedline.loader import pillow_bridge, pillow_match
 from feedline.loader.recipes.compiler import CompiledView, Line, compile_view
 from feedline.loader.recipes.sample import SampleImage
 from feedline.loader.recipes.stages import NativeStage, NativeView

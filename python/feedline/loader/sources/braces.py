@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from feedline.errors import StorageError
-from feedline.storage.storage import shown
+from feedline.storage.locations import shown
 
 MOST_NAMES = 1_000_000
 _MOST_BRACES = 64

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from feedline import _core
 from feedline.loader.sources.cache import cache_folder, keep_json, locked, recall_json
 from feedline.loader.sources.sidecars import by_folder, is_count, read_lists
-from feedline.storage.objects import Stored, has_query, split_name
-from feedline.storage.storage import Storage, shown
+from feedline.storage.locations import has_query, shown, split_name
+from feedline.storage.objects import Stored
+from feedline.storage.storage import Storage
 
 _FORMAT = 1
 # Each may hold a long list of errors, so only so many are in memory together.

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from feedline import _core
 from feedline.errors import StorageError
 from feedline.loader.sources.indexed import IndexedSource, absolute
-from feedline.loader.sources.patterns import StrPath, remote_or_local_folder
-from feedline.storage.storage import Storage, given_or_default, shown
+from feedline.loader.sources.patterns import remote_or_local_folder
+from feedline.storage.locations import StrPath, shown
+from feedline.storage.storage import Storage, given_or_default
 
 _VIDEOS = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts ogv ts webm wmv"
 MEDIA_EXTENSIONS = (*_core.image_extensions(), *_VIDEOS.split())

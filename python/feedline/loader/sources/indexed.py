@@ -10,7 +10,7 @@ from feedline import _core
 from feedline.errors import Error, StorageError
 from feedline.loader.sources.cache import cache_folder, fall_back
 from feedline.loader.sources.source import Identity, Source
-from feedline.storage.storage import is_remote
+from feedline.storage.locations import is_remote
 
 
 def absolute(path: str) -> bytes:

@@ -8,9 +8,9 @@ from feedline import _core
 from feedline.errors import StorageError
 from feedline.loader.sources.folder import MEDIA_EXTENSIONS, suffixes_of
 from feedline.loader.sources.indexed import IndexedSource, absolute
-from feedline.loader.sources.patterns import StrPath, place_of, remote_or_local_folder
-from feedline.storage.objects import has_query
-from feedline.storage.storage import Storage, given_or_default, is_remote, shown
+from feedline.loader.sources.patterns import place_of, remote_or_local_folder
+from feedline.storage.locations import StrPath, has_query, is_remote, shown
+from feedline.storage.storage import Storage, given_or_default
 
 
 class Manifest(IndexedSource):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from feedline.loader import arguments
+from feedline import arguments
 from feedline.loader.sources.source import Source
 
 

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from feedline.errors import StorageError
 from feedline.loader.sources.braces import expand_braces
-from feedline.storage.objects import Stored, has_query, objects_named
-from feedline.storage.storage import Storage, given_or_default, is_remote, shown
+from feedline.storage.locations import StrPath, has_query, is_remote, shown
+from feedline.storage.objects import Stored, objects_named
+from feedline.storage.storage import Storage, given_or_default
 
-StrPath = str | os.PathLike[str]
 Urls = StrPath | Iterable[StrPath]
 
 _SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*)://")

@@ -8,8 +8,9 @@ from typing import Literal
 from feedline.errors import StorageError
 from feedline.loader.sources.counts import read_counts
 from feedline.loader.sources.sidecars import CATALOGUE, Described, read_catalogues
+from feedline.storage.locations import is_remote, shown
 from feedline.storage.objects import Stored, stamped
-from feedline.storage.storage import Storage, is_remote, shown
+from feedline.storage.storage import Storage
 
 Index = Literal["full", "sidecar", "counts", "stream"]
 

@@ -13,16 +13,9 @@ from typing import Any
 from feedline import _core
 from feedline.errors import Error, StorageError
 from feedline.loader.sources.cache import cache_folder
-from feedline.loader.sources.patterns import StrPath
-from feedline.storage.objects import Stored, has_query, split_name, stamped
-from feedline.storage.storage import (
-    Storage,
-    given_or_default,
-    is_remote,
-    is_s3,
-    shown,
-    storage_errors,
-)
+from feedline.storage.locations import StrPath, has_query, is_remote, is_s3, shown, split_name
+from feedline.storage.objects import Stored, stamped
+from feedline.storage.storage import Storage, given_or_default, storage_errors
 from feedline.whole_file import partial_file, write_whole
 
 CATALOGUE = "feedline-shards.json"

@@ -3,14 +3,14 @@
 import os
 from typing import Any, Literal
 
-from feedline import _core
-from feedline.loader import arguments
+from feedline import _core, arguments
 from feedline.loader.sources.indexed import IndexedSource, absolute
 from feedline.loader.sources.patterns import Urls, find_files, name_of
 from feedline.loader.sources.shard_plan import Index, ShardPlan, plan_shards
 from feedline.loader.sources.sidecars import SUFFIX
+from feedline.storage.locations import is_remote, shown
 from feedline.storage.objects import Stored
-from feedline.storage.storage import Storage, given_or_default, is_remote, shown
+from feedline.storage.storage import Storage, given_or_default
 
 SHARD_ENDINGS = (".tar", ".tar.gz", ".tgz")
 

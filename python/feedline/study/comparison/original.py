@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 from feedline.scan.balance import shards_of
 from feedline.scan.data import Data
 from feedline.scan.samples import Samples
-from feedline.storage.objects import has_query
-from feedline.storage.storage import Storage, shown
+from feedline.storage.locations import has_query, shown
+from feedline.storage.storage import Storage
 from feedline.study.comparison.draw import Draw
 from feedline.study.comparison.feed import Feed
 

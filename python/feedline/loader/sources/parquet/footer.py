@@ -10,8 +10,8 @@ from feedline import _core
 from feedline.errors import DecodeError
 from feedline.loader.sources.parquet.shapes import Shape, shape_of
 from feedline.loader.sources.parquet.stored import OpenFile, Stamp, opened
+from feedline.storage.locations import shown
 from feedline.storage.objects import Stored
-from feedline.storage.storage import shown
 
 _MAGIC = b"PAR1"
 _TAIL_BYTES = 8

@@ -15,8 +15,8 @@ from feedline.loader.sources.parquet.columns import Decoded
 from feedline.loader.sources.parquet.flatten import flatten
 from feedline.loader.sources.parquet.footer import Footer, read_metadata
 from feedline.loader.sources.parquet.stored import OpenFile, Span, Stamp, changed, opened
+from feedline.storage.locations import shown
 from feedline.storage.objects import Stored
-from feedline.storage.storage import shown
 
 LARGEST_GROUP_BYTES = 4 * 2**30
 # A group is decoded in pieces. The cap on rows is for values that a dictionary repeats, which are

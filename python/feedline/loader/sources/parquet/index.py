@@ -10,8 +10,9 @@ from feedline.loader.sources.cache import cache_folder, keep_json, recall_json
 from feedline.loader.sources.parquet.footer import Footer, Schema, read_footer
 from feedline.loader.sources.parquet.shapes import Shape
 from feedline.loader.sources.parquet.stored import stamp_of, unreadable
+from feedline.storage.locations import is_remote
 from feedline.storage.objects import Stored
-from feedline.storage.storage import Storage, is_remote
+from feedline.storage.storage import Storage
 
 # They mostly wait for storage.
 _THREADS = 16

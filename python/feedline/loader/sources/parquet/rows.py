@@ -16,8 +16,9 @@ from feedline.loader.sources.parquet.groups import File
 from feedline.loader.sources.parquet.index import read_footers
 from feedline.loader.sources.patterns import name_of
 from feedline.loader.sources.source import Identity, Source
+from feedline.storage.locations import is_remote
 from feedline.storage.objects import Stored, stamped
-from feedline.storage.storage import Storage, is_remote
+from feedline.storage.storage import Storage
 
 # Less data than this stays decoded, and is read in any order.
 SMALL_BYTES = 128 * 2**20

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from feedline import _core
 from feedline.errors import StorageError
+from feedline.storage.locations import is_remote, shown
 from feedline.storage.objects import Stored
-from feedline.storage.storage import is_remote, shown, storage_errors
+from feedline.storage.storage import storage_errors
 
 Stamp = tuple[int, ...]
 # An offset and a size.

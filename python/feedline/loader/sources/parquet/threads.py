@@ -13,7 +13,7 @@ from feedline.errors import DecodeError, Error
 from feedline.loader.sources.parquet.columns import Pick, choose
 from feedline.loader.sources.parquet.groups import File, GroupDecoder
 from feedline.loader.sources.parquet.shapes import Shape
-from feedline.storage.storage import is_remote
+from feedline.storage.locations import is_remote
 
 # Those for a store mostly wait.
 _MOST_THREADS, _MOST_REMOTE_THREADS = 4, 16
