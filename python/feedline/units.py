@@ -1,4 +1,9 @@
-"""Quantities as people read them."""
+"""Quantities as people read and write them."""
+
+import re
+from decimal import Decimal
+
+_SIZE = r"(\d{1,20}(?:\.\d{1,30})?) *(?:([kmgt])(i?))?b?"
 
 
 def count(number: float, noun: str) -> str:
@@ -9,6 +14,15 @@ def size(size_bytes: float) -> str:
     power = min(max(int(size_bytes).bit_length() - 1, 0) // 10, 4)
     unit = ("B", "KiB", "MiB", "GiB", "TiB")[power]
     return f"{size_bytes / 1024**power:,.1f}".removesuffix(".0") + f" {unit}"
+
+
+def parse_size_bytes(text: str, kilo: int) -> int | None:
+    """From "500", "4G" or "1.5 TiB". `kilo` is the step between units that have no i."""
+    if not (found := re.fullmatch(_SIZE, text.strip(), re.ASCII | re.IGNORECASE)):
+        return None
+    amount, unit, binary = found.groups()
+    power = " kmgt".index((unit or " ").lower())
+    return int(Decimal(amount) * (1024 if binary else kilo) ** power)
 
 
 def duration(time_s: float) -> str:

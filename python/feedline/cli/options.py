@@ -11,6 +11,7 @@ from feedline.study.files import json_text
 from feedline.study.plan import Plan, read_plan
 from feedline.study.settings import KEYS, Settings, split
 from feedline.study.summary import Summary
+from feedline.units import parse_size_bytes
 
 
 def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
@@ -37,13 +38,12 @@ def time_span(text: str) -> float:
 
 
 def byte_size(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
-    size = int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2].upper()))) if match else 0
-    if not 1 << 20 <= size < 2**62:
+    size_bytes = parse_size_bytes(text, kilo=1024) or 0
+    if not 1 << 20 <= size_bytes < 2**62:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not a size of 1M or more, such as 500M or 4G"
         )
-    return size
+    return size_bytes
 
 
 def add_workload(parser: argparse.ArgumentParser) -> None:

@@ -8,17 +8,16 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, Literal
 
 from feedline import _core
 from feedline.arguments import whole_number
 from feedline.errors import Error, StorageError
 from feedline.storage.locations import StrPath, is_remote, is_s3
+from feedline.units import parse_size_bytes
 
 # What S3 takes in one request.
 _MOST_UPLOAD_BYTES = 5 * 2**30
-_SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,9})?) *(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
 
 _log = logging.getLogger("feedline")
 atexit.register(_core.close_account_gate)
@@ -243,7 +242,6 @@ def _cache_bound(given: float | str | None, folder: str) -> int:
         return shutil.disk_usage(folder).total // 2
     if isinstance(given, float) and given % 1 == 0:
         given = int(given)
-    if not (size := _SIZE.fullmatch(str(given).strip())):
+    if (size_bytes := parse_size_bytes(str(given), kilo=1000)) is None:
         raise ValueError(f"{origin} must be a number of bytes or like 500GB, not {given!r}")
-    unit = (1024 if size[3] else 1000) ** " kmgt".index((size[2] or " ").lower())
-    return min(int(Decimal(size[1]) * unit), 2**60)
+    return min(size_bytes, 2**60)
