@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from feedline.hooks.job import VARIABLE
+from feedline.machine.processes import parent_of
 
 # In the job's folder, once a shell has been ended. Its status is then no failure.
 ENDED = "shells.ended"
@@ -37,7 +38,7 @@ def _shells_above() -> list[int]:
             if mark not in (process / "environ").read_bytes().split(b"\0"):
                 break
             shells.append(pid)
-            pid = int((process / "stat").read_bytes().rpartition(b")")[2].split()[1])
+            pid = parent_of(pid)
     return shells
 
 

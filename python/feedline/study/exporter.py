@@ -14,6 +14,7 @@ from feedline.accelerate.ledger import read_account
 from feedline.errors import Error
 from feedline.hooks import meter
 from feedline.hooks.notice import say_once, stepping_aside
+from feedline.machine.processes import families
 from feedline.settings.outcomes import read_outcomes
 from feedline.study.prometheus import RankReading, Reading, render
 from feedline.whole_file import write_whole
@@ -23,22 +24,11 @@ _FIRST_AFTER_S, _EVERY_S = 1.0, 5.0
 _MEMORY_EVERY_S = 30.0
 
 
-def _children() -> dict[int, list[int]]:
-    children: dict[int, list[int]] = {}
-    for name in filter(str.isdecimal, os.listdir("/proc")):
-        with contextlib.suppress(OSError, IndexError):
-            after_name = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2]
-            children.setdefault(int(after_name.split()[1]), []).append(int(name))
-    return children
-
-
 def _pss_bytes(trainers: Collection[int]) -> dict[int, int]:
     """Of each that lives, with its descendants. One rank may have started the others."""
-    children, sizes = _children(), dict[int, int]()
-    for trainer in trainers:
-        family = [trainer]
+    sizes: dict[int, int] = {}
+    for trainer, family in families(trainers).items():
         for pid in family:
-            family += (child for child in children.pop(pid, ()) if child not in trainers)
             with contextlib.suppress(OSError):
                 text = Path(f"/proc/{pid}/smaps_rollup").read_bytes()
                 if found := re.search(rb"^Pss: +(\d+)", text, re.MULTILINE):

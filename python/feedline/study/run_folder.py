@@ -46,6 +46,10 @@ class RunRecord:
     # The user's own values for the workload.
     workload: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def mode(self) -> str:
+        return "data_only" if self.data_only else "replay" if self.replay else "ordinary"
+
 
 def make_folder(path: Path, must_be_empty: bool = False) -> Path:
     try:

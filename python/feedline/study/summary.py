@@ -97,7 +97,7 @@ class Summary:
         return {
             "command": record.command,
             "settings": record.settings,
-            "mode": "data_only" if record.data_only else "replay" if record.replay else "ordinary",
+            "mode": record.mode,
             "warmup": record.warmup,
             "seed": record.seed,
             "exit_status": None if None in statuses else max(filter(None, statuses), default=0),
@@ -180,7 +180,7 @@ def _job(
     return findings.Job(
         *(metrics, workload, [node.host for node in nodes], list(lines.values())),
         settings=record.settings,
-        mode="data_only" if record.data_only else "replay" if record.replay else "ordinary",
+        mode=record.mode,
         account=account,
     )
 

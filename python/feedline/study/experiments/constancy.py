@@ -23,7 +23,7 @@ def facts(summary: Summary) -> dict[str, Any]:
         loader["sampler_settings"] = {key: v for key, v in sampler.items() if key != "seed"}
     groups: dict[str, Facts] = {
         "run": {
-            "mode": "data only" if record.data_only else "replay" if record.replay else "ordinary",
+            "mode": record.mode.replace("_", " "),
             "warmup": record.warmup,
             "steps": summary.metrics.steps,
             "seed": record.seed,

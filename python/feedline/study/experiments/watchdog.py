@@ -4,22 +4,10 @@ import contextlib
 import os
 import signal
 import threading
-from collections import defaultdict
-from pathlib import Path
+
+from feedline.machine.processes import families
 
 _GRACE_S = 5.0
-
-
-def _family(pid: int) -> list[int]:
-    children = defaultdict(list)
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, IndexError, ValueError):
-            parent = int(path.read_bytes().rpartition(b")")[2].split()[1])
-            children[parent].append(int(path.parent.name))
-    family = [pid]
-    for member in family:
-        family += children.pop(member, [])
-    return family
 
 
 def _send(pids: list[int], number: int) -> None:
@@ -46,7 +34,7 @@ class Watchdog:
         if self._over.wait(self._limit_s):
             return
         self.barked = True
-        family = _family(pid)
+        family = families([pid])[pid]
         _send(family, signal.SIGTERM)
         self._over.wait(_GRACE_S)
         # What outlived the command would take cores from the next run.
