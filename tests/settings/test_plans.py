@@ -7,7 +7,7 @@ from feedline.study.manifest.cpu import Cpu
 from feedline.study.manifest.host import Host
 from feedline.study.manifest.memory import Memory
 from feedline.study.plan import Plan, Setup, read_arguments, read_plan, write_plan
-from feedline.study.settings import Settings
+from feedline.study.settings import Settings, split
 
 
 def read(tmp_path, content):
@@ -17,7 +17,9 @@ def read(tmp_path, content):
 
 
 def test_values_are_stored_in_canonical_text_and_the_last_stands():
-    settings = Settings.parse(["num_workers=2", "in_order=False", "num_workers= 04", "env.A=b=c"])
+    settings = Settings().with_values(
+        split(["num_workers=2", "in_order=False", "num_workers= 04", "env.A=b=c"])
+    )
     expected = {"accelerate": "off", "num_workers": "4", "in_order": "false", "env.A": "b=c"}
     assert settings.as_pairs() == expected
     changed = settings.with_values({"accelerate": "fast", "arg.size": "1"})
@@ -45,7 +47,7 @@ def test_values_are_stored_in_canonical_text_and_the_last_stands():
 )
 def test_a_bad_setting_is_refused_with_the_remedy(assignment, message):
     with pytest.raises(Error) as refused:
-        Settings.parse([assignment])
+        Settings().with_values(split([assignment]))
     assert message in str(refused.value) and len(str(refused.value)) < 500
 
 

@@ -48,8 +48,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help=text)
     text = "a run of the same job under other conditions, to check the plan; may be repeated"
     parser.add_argument("--check", type=Path, action="append", default=[], metavar="DIR", help=text)
-    text = "print the plan as JSON, and nothing else, on standard output"
-    parser.add_argument("--json", action="store_true", help=text)
+    options.add_json(parser, "the plan as JSON")
     add_target(parser)
 
 

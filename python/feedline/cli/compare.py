@@ -145,9 +145,6 @@ def _run(arguments: argparse.Namespace, forks: Forks) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        # The warm parent imports torch while this process does.
-        with _ending_as_an_interrupt(), Forks() as forks:
-            return _run(arguments, forks)
-    except Error as error:
-        raise Error(redact.redact_text(str(error))) from None
+    # The warm parent imports torch while this process does.
+    with data_options.redacting_errors(), _ending_as_an_interrupt(), Forks() as forks:
+        return _run(arguments, forks)

@@ -1,7 +1,12 @@
 """DATA and its options, for the commands that read a data set."""
 
 import argparse
+import contextlib
+from collections.abc import Iterator
 from typing import Any
+
+from feedline.errors import Error
+from feedline.redact import redact_text
 
 _TABLE_OPTIONS = ("root", "columns", "delimiter", "quotes", "encoding")
 
@@ -41,3 +46,12 @@ def table_of(arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments of feedline.manifest that were given."""
     given = vars(arguments)
     return {name: given[name] for name in _TABLE_OPTIONS if given[name] is not None}
+
+
+@contextlib.contextmanager
+def redacting_errors() -> Iterator[None]:
+    """An error may quote DATA or a name in it, and a URL may hold a secret."""
+    try:
+        yield
+    except Error as error:
+        raise Error(redact_text(str(error))) from None

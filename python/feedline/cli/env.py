@@ -6,6 +6,7 @@ import os
 import sys
 from dataclasses import asdict
 
+from feedline.cli import options
 from feedline.errors import Error
 from feedline.redact import redact_text
 from feedline.report import terminal
@@ -19,8 +20,7 @@ from feedline.study.manifest.installed import installed_versions
 def describe(parser: argparse.ArgumentParser) -> None:
     text = "the data's files, folders or URLs (default: the current folder)"
     parser.add_argument("paths", nargs="*", metavar="PATH", help=text)
-    text = "print the manifest as JSON, and nothing else, on standard output"
-    parser.add_argument("--json", action="store_true", help=text)
+    options.add_json(parser, "the manifest as JSON")
 
 
 def _resolve(path: str) -> str:

@@ -6,6 +6,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from feedline.cli import options
 from feedline.report import terminal
 from feedline.report.studies import show_ruling
 from feedline.study.criteria import Criteria
@@ -23,8 +24,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("candidate", type=Path, metavar="CANDIDATE_DIR", help="the same")
     text = "as `feedline tune` writes it (default: BASELINE_DIR's, or else no regression)"
     parser.add_argument("--criteria", type=Path, metavar="FILE", help=text)
-    text = "print the ruling as JSON, and nothing else, on standard output"
-    parser.add_argument("--json", action="store_true", help=text)
+    options.add_json(parser, "the ruling as JSON")
 
 
 def ruling_on(baseline: Path, candidate: Path, criteria: Criteria) -> gate.Ruling:

@@ -4,8 +4,8 @@ import argparse
 import sys
 from dataclasses import asdict
 
-from feedline.errors import Error
-from feedline.redact import redact_text
+from feedline.cli import options
+from feedline.cli.data_options import redacting_errors
 from feedline.report.terminal import console_on, say
 from feedline.study.files import json_text
 from feedline.units import count
@@ -16,8 +16,7 @@ _FORMAT = 1
 def describe(parser: argparse.ArgumentParser) -> None:
     text = "tar files, folders of them or patterns, on this machine or in S3"
     parser.add_argument("shards", nargs="+", metavar="SHARDS", help=text)
-    text = "print the result as JSON, and nothing else, on standard output"
-    parser.add_argument("--json", action="store_true", help=text)
+    options.add_json(parser, "the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -26,10 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
     from feedline.loader.sources.sidecars import write_indexes
     from feedline.loader.sources.webdataset import SHARD_ENDINGS
 
-    try:
+    with redacting_errors():
         shards = write_indexes(dict.fromkeys(expand(arguments.shards, SHARD_ENDINGS)))
-    except Error as error:
-        raise Error(redact_text(str(error))) from None
     samples = sum(shard.samples for shard in shards)
     if arguments.json:
         print(json_text({"format": _FORMAT, "samples": samples, "shards": [*map(asdict, shards)]}))

@@ -56,8 +56,8 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help=text)
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
-    text = "print summary.json, and nothing else, on standard output"
+def add_json(parser: argparse.ArgumentParser, what: str = "summary.json") -> None:
+    text = f"print {what}, and nothing else, on standard output"
     parser.add_argument("--json", action="store_true", help=text)
 
 

@@ -5,8 +5,8 @@ import sys
 import warnings
 from dataclasses import fields
 
-from feedline.cli.data_options import add_data, column_name, table_of
-from feedline.cli.options import byte_size, whole_number
+from feedline.cli.data_options import add_data, column_name, redacting_errors, table_of
+from feedline.cli.options import add_json, byte_size, whole_number
 from feedline.errors import Error
 from feedline.redact import redact_text
 from feedline.report import terminal
@@ -59,8 +59,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--skip-broken", action="store_true", help=text)
     text = "how many samples to work on at once (default: one for each core)"
     parser.add_argument("--threads", type=whole_number(1, 1024), metavar="N", help=text)
-    text = "print the result as JSON, and nothing else, on standard output"
-    parser.add_argument("--json", action="store_true", help=text)
+    add_json(parser, "the result as JSON")
     _add_shards(parser)
     _add_shrinking(parser)
 
@@ -76,15 +75,12 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = {name: value for name, value in given.items() if value is not None}
     options = PackOptions(**chosen, table=table_of(arguments))
     errors = terminal.console_on(sys.stderr)
-    try:
-        with warnings.catch_warnings(), progress_on(errors) as watch:
-            warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: terminal.say(
-                errors, redact_text(f"Warning: {message}"), "yellow"
-            )
-            result = pack(arguments.data, arguments.out, options, watch)
-    except Error as error:
-        raise Error(redact_text(str(error))) from None
+    with redacting_errors(), warnings.catch_warnings(), progress_on(errors) as watch:
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: terminal.say(
+            errors, redact_text(f"Warning: {message}"), "yellow"
+        )
+        result = pack(arguments.data, arguments.out, options, watch)
     if arguments.json:
         print(json_text(result.to_json()))
     else:

@@ -3,10 +3,8 @@
 import argparse
 import sys
 
-from feedline.cli.data_options import add_data, column_name, table_of
-from feedline.cli.options import whole_number
-from feedline.errors import Error
-from feedline.redact import redact_text
+from feedline.cli.data_options import add_data, column_name, redacting_errors, table_of
+from feedline.cli.options import add_json, whole_number
 from feedline.report import terminal
 from feedline.study.files import json_text
 
@@ -27,8 +25,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--caption", type=column_name, action="append", default=[], metavar="COLUMN", help=text
     )
-    text = "print the result as JSON, and nothing else, on standard output"
-    parser.add_argument("--json", action="store_true", help=text)
+    add_json(parser, "the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,10 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
     from feedline.scan.survey import scan
 
     data = Data(arguments.data, arguments.media, table_of(arguments))
-    try:
+    with redacting_errors():
         result = scan(data, arguments.samples, arguments.check, arguments.caption)
-    except Error as error:
-        raise Error(redact_text(str(error))) from None
     if arguments.json:
         print(json_text(result.to_json()))
     else:

@@ -13,8 +13,6 @@ from rich.console import Console
 
 from feedline import redact
 from feedline.cli import options
-from feedline.errors import Error
-from feedline.hooks.job import SWITCH, is_disabled
 from feedline.report import document, terminal
 from feedline.report.studies import show_progress
 from feedline.study import summary
@@ -24,7 +22,7 @@ from feedline.study.experiments.journal import Journal
 from feedline.study.experiments.lab import Lab
 from feedline.study.experiments.records import Experiment
 from feedline.study.overrides import Overrides
-from feedline.study.profile import Request
+from feedline.study.profile import Request, refuse_if_disabled
 from feedline.study.run_folder import RunFolder
 from feedline.study.settings import Settings
 
@@ -79,8 +77,7 @@ def question(kind: str, request: Request, length: Length) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def open_lab(console: Console, folder: Path | None, asked: Mapping[str, Any]) -> Iterator[Lab]:
-    if is_disabled():
-        raise Error(f"{SWITCH} is set, so nothing can be measured. Unset it.")
+    refuse_if_disabled()
     journal = Journal(folder, asked)
     doing = "Going on with the study" if journal.is_resumed else "The runs are kept"
     terminal.say(console, f"{doing} in {journal.folder}")

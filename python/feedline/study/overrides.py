@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from feedline.errors import Error
 from feedline.redact import redact_text
-from feedline.study.settings import suggestion
+from feedline.settings.values import suggestion
 
 GIVEN = "given with --workload"
 QUANTITIES = (

@@ -104,6 +104,11 @@ def _sampling(folder: RunFolder, most_bytes: int) -> Iterator[Callable[[int], No
         yield start
 
 
+def refuse_if_disabled() -> None:
+    if is_disabled():
+        raise Error(f"{SWITCH} is set, so nothing can be measured. Unset it.")
+
+
 def profile(
     request: Request,
     folder: RunFolder,
@@ -117,8 +122,7 @@ def profile(
 
     Raises DiskFullError only before the command has started.
     """
-    if is_disabled():
-        raise Error(f"{SWITCH} is set, so nothing can be measured. Unset it.")
+    refuse_if_disabled()
     work = folder.path.absolute() / "work"
     command = request.settings.expand(request.command, str(work))
     if has_placeholder(request.command, "run"):

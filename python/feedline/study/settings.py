@@ -10,8 +10,6 @@ from feedline.hooks import job
 from feedline.settings import SETTINGS
 from feedline.settings.values import quoted, suggestion
 
-__all__ = ["KEYS", "Settings", "canonical", "has_placeholder", "split", "suggestion"]
-
 KEYS = (*SETTINGS, "env.NAME", "arg.NAME")
 # Linux starts no program with a longer word or variable, and one variable holds all the settings.
 _LONGEST_TEXT = 32_000
@@ -60,10 +58,6 @@ class Settings:
     arg: Mapping[str, str] = field(default_factory=dict)
     # All the others, by key.
     values: Mapping[str, str] = field(default_factory=dict)
-
-    @staticmethod
-    def parse(assignments: Iterable[str], accelerate: str = "off") -> "Settings":
-        return Settings(accelerate).with_values(split(assignments))
 
     def with_values(self, pairs: Mapping[str, str]) -> "Settings":
         """These on top. Refuses an unknown key or value."""
