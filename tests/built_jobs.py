@@ -5,6 +5,7 @@ import types
 import typing
 
 from feedline.study.counters import Level, Rate, Series
+from feedline.study.descriptions import LoaderDescription
 from feedline.study.distribution import Distribution
 from feedline.study.findings import Job, find
 from feedline.study.host_use import HostUse
@@ -151,7 +152,7 @@ def job(
         "workers": all_workers,
     }
     described = {"dataset": "Photos", "dataset_kind": "map", "in_order": True}
-    line = {"settings": described | (loader or {}), "data": data}
+    line = LoaderDescription("Photos", 0, described | (loader or {}), data)
     return Job(
         blank(Metrics, **figures | metrics),
         Workload(**{"world_size": ranks, "sync": "DDP over gloo", **(workload or {})}),

@@ -118,7 +118,7 @@ def _show_measurements(console: Console, summary: Summary) -> None:
         _show_step(console, metrics)
     _show_stages(console, metrics)
     show_rows(console, "Videos", video.profiled(metrics.video))
-    show_rows(console, "Steps that run as Python", rows.python_steps(summary.loaders, workload))
+    show_rows(console, "Steps that run as Python", rows.python_steps(summary.main_settings))
     show_rows(console, "Lines of your code", _lines(metrics))
     slowest = metrics.slowest_samples[:_MOST_LISTED]
     usual = (

@@ -1,7 +1,7 @@
 """The labelled lines of a run's summary. What was not measured has no line."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from feedline.study.distribution import Distribution
@@ -125,10 +125,8 @@ def _threads(metrics: Metrics) -> Rows:
     )
 
 
-def python_steps(loaders: Sequence[dict[str, Any]], workload: Workload) -> Rows:
+def python_steps(settings: dict[str, Any]) -> Rows:
     """Of a feedline.Loader, each with the reason."""
-    named = (each["settings"] for each in loaders if each["name"] == workload.loader)
-    settings: dict[str, Any] = next(named, {})
     with contextlib.suppress(AttributeError, KeyError, TypeError):  # A damaged description.
         for field, steps in settings.get("fields", {}).items():
             for step in (each for each in steps if not each["native"]):

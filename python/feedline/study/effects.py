@@ -1,7 +1,6 @@
 """What a setting may do to a job, and whether it did."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from feedline.settings import SETTINGS
 from feedline.settings.outcomes import read_outcomes
@@ -9,21 +8,16 @@ from feedline.settings.setting import UNSET, Seen
 from feedline.study.summary import Summary
 
 
-def main_loaders(summary: Summary) -> list[dict[str, Any]]:
-    """The description of the main loader, on each rank."""
-    return [line["settings"] for line in summary.loaders if line["name"] == summary.workload.loader]
-
-
 def queue_of(baseline: Summary, settings: Mapping[str, str]) -> tuple[int, int]:
     """With these settings on top: a rank's workers, and the batches that each makes ahead."""
-    own = next(iter(main_loaders(baseline)), {})
+    own = baseline.main_settings
     workers = settings.get("num_workers", own.get("num_workers") or 0)
     return int(workers), int(settings.get("prefetch_factor", own.get("prefetch_factor") or 2))
 
 
 def _seen(summary: Summary) -> Seen:
     return Seen(
-        loaders=main_loaders(summary),
+        loaders=[each.settings for each in summary.main_loaders],
         outcomes=read_outcomes(*(node.folder.raw for node in summary.nodes)),
         account=summary.account,
         uses_gpu=any(node.host.gpus for node in summary.nodes)

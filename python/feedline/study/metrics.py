@@ -116,7 +116,7 @@ def _pipeline_estimate(
 
 def _are_synchronised(raws: Sequence[_core.RankMetrics], nodes: Sequence[Node]) -> bool:
     """With NCCL the host waits for no collective, and only the model's wrapper tells."""
-    wrapped = any(line["wrappers"] for node in nodes for line in node.setups)
+    wrapped = any(each.wrappers for node in nodes for each in node.setups)
     return len(raws) > 1 and (wrapped or any(raw.parts.collectives_s for raw in raws))
 
 
@@ -148,9 +148,7 @@ def _host(number: int, node: Node, context: Context, mains: Sequence[MainLoader]
 
 def _epoch_samples(nodes: Sequence[Node], mains: Sequence[MainLoader]) -> int | None:
     lines = (line for node in nodes for line in reversed(node.loaders))
-    sizes = (
-        line["settings"].get("samples") for line in lines if line["name"] == mains[0].loader.name
-    )
+    sizes = (line.settings.get("samples") for line in lines if line.name == mains[0].loader.name)
     size = next(sizes, None) if mains else None
     return size if type(size) is int else None
 

@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from feedline.errors import Error, StorageError
 from feedline.study import inventory, salvage, specimens
+from feedline.study.descriptions import LoaderDescription, RankSetup, read_loaders, read_setups
 from feedline.study.files import DAMAGE, read_versioned
 from feedline.study.manifest import host
 from feedline.study.resources import read_resources
@@ -18,8 +18,8 @@ class Node:
     folder: RunFolder
     record: RunRecord
     host: host.Host
-    loaders: list[dict[str, Any]]
-    setups: list[dict[str, Any]]
+    loaders: list[LoaderDescription]
+    setups: list[RankSetup]
     # What could not be read.
     problems: list[str]
     videos: specimens.Specimens | None = None
@@ -50,7 +50,7 @@ def _open(folder: RunFolder, sibling: RunRecord | None, thorough: bool) -> Node:
             problems.append("the number of cores. Estimates and findings that need it assume 1")
         machine = host.Host(record.host, cores or 1, cores or 1)
     try:
-        loaders, setups = folder.read_lines("loaders"), folder.read_lines("setup")
+        loaders, setups = read_loaders(folder.raw), read_setups(folder.raw)
     except OSError as error:
         loaders, setups = [], []
         problems.append(f"{error.filename}: {error.strerror}")
@@ -90,7 +90,7 @@ def open_nodes(folders: Sequence[RunFolder], thorough: bool = False) -> list[Nod
             raise Error(f"{node.folder.path} is named twice. Name each node's folder once.")
         # Ranks may move between nodes when a job restarts, so only the last ones count.
         if lines := node.setups or node.loaders:
-            rank = lines[-1]["rank"]
+            rank = lines[-1].rank
             if (other := seen.setdefault(rank, node)) is not node:
                 raise Error(
                     f"{other.folder.path} and {node.folder.path} both hold rank {rank}, so they "

@@ -11,7 +11,6 @@ from typing import Any
 from feedline.errors import Error
 from feedline.settings import SETTINGS
 from feedline.settings.values import FLAG, Count, quoted, suggestion, text_of
-from feedline.study.effects import main_loaders
 from feedline.study.manifest.host import Host
 from feedline.study.settings import KEYS, canonical
 from feedline.study.summary import Summary
@@ -59,7 +58,7 @@ class Setup:
 
     @staticmethod
     def of(summary: Summary) -> "Setup":
-        loader, versions = next(iter(main_loaders(summary)), {}), summary.versions
+        loader, versions = summary.main_settings, summary.versions
         return dataclasses.replace(
             Setup.of_host(summary.nodes[0].host),
             world_size=summary.workload.world_size,

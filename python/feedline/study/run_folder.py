@@ -1,23 +1,15 @@
 """The layout of a run folder, and the small records in it."""
 
-import contextlib
-import json
 import os
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from feedline.errors import Error
 from feedline.study.decision import Decision
 from feedline.study.experiments.records import Experiment
 from feedline.study.files import DAMAGE, read_versioned, storage_error, write_versioned
 from feedline.study.typed_json import rebuild
-
-_LINE_TYPES: dict[str, dict[str, type]] = {
-    "loaders": {"name": str, "rank": int, "settings": dict, "versions": dict},
-    "setup": {"rank": int, "wrappers": list},
-}
 
 
 @dataclass(frozen=True)
@@ -149,17 +141,3 @@ class RunFolder:
             )
         except DAMAGE as error:
             raise Error(f"{path} is damaged ({error}). Restore it, or remove it.") from None
-
-    def read_lines(self, topic: str) -> list[dict[str, Any]]:
-        """What the training processes said of their "loaders" or "setup", oldest first.
-
-        A torn line is passed over.
-        """
-        lines = []
-        for path in sorted(self.raw.glob(f"*.{topic}.jsonl"), key=os.path.getmtime):
-            for text in path.read_bytes().splitlines():
-                with contextlib.suppress(*DAMAGE):
-                    line = json.loads(text)
-                    if all(type(line[key]) is kind for key, kind in _LINE_TYPES[topic].items()):
-                        lines.append(line)
-        return lines

@@ -16,6 +16,7 @@ from feedline.study.capacity.records import Capacity
 from feedline.study.comparison import stored
 from feedline.study.comparison.records import Comparison
 from feedline.study.decision import Decision
+from feedline.study.descriptions import LoaderDescription
 from feedline.study.experiments.records import Experiment
 from feedline.study.files import FORMAT, write_json
 from feedline.study.findings.finding import Finding
@@ -59,16 +60,26 @@ class Summary:
         return self.nodes[0].record
 
     @cached_property
-    def loaders(self) -> list[dict[str, Any]]:
+    def loaders(self) -> list[LoaderDescription]:
         """The last description of each, by rank."""
-        latest = {(line["rank"], line["name"]): line for n in self.nodes for line in n.loaders}
-        return sorted(latest.values(), key=lambda line: line["rank"])
+        latest = {(line.rank, line.name): line for n in self.nodes for line in n.loaders}
+        return sorted(latest.values(), key=lambda line: line.rank)
+
+    @property
+    def main_loaders(self) -> list[LoaderDescription]:
+        """The one that the metrics are of, on each rank."""
+        return [line for line in self.loaders if line.name == self.workload.loader]
+
+    @property
+    def main_settings(self) -> dict[str, Any]:
+        """Of that loader, on the first rank. Empty if it was not described."""
+        return next((line.settings for line in self.main_loaders), {})
 
     @property
     def versions(self) -> dict[str, str]:
         versions = {"feedline": self.record.feedline_version}
         for line in reversed(self.loaders):
-            versions |= {str(name): str(version) for name, version in line["versions"].items()}
+            versions |= line.versions
         return versions
 
     @cached_property
@@ -112,12 +123,8 @@ class Summary:
             or None,
             "network": [{"host": each["name"], **each["network"]} for each in hosts],
             "loaders": [
-                {
-                    "name": each["name"],
-                    "rank": each["rank"],
-                    "role": roles.get(each["name"], "other"),
-                }
-                | each["settings"]
+                {"name": each.name, "rank": each.rank, "role": roles.get(each.name, "other")}
+                | each.settings
                 for each in self.loaders
             ],
             "data": [asdict(each) for each in self.data] or None,
@@ -176,7 +183,7 @@ def _job(
 ) -> findings.Job:
     record = nodes[0].record
     name = next((rank.loader for rank in metrics.ranks if rank.loader), None)
-    lines = {line["rank"]: line for node in nodes for line in node.loaders if line["name"] == name}
+    lines = {line.rank: line for node in nodes for line in node.loaders if line.name == name}
     return findings.Job(
         *(metrics, workload, [node.host for node in nodes], list(lines.values())),
         settings=record.settings,

@@ -6,6 +6,7 @@ from typing import Any
 
 from feedline import _core
 from feedline.study import inputs, work
+from feedline.study.descriptions import RankSetup
 from feedline.study.inputs import Inputs
 from feedline.study.overrides import GIVEN, Overrides
 
@@ -35,9 +36,9 @@ class Scale:
     whole: bool = True
 
 
-def _sync(ranks: Sequence[_core.RankMetrics], setups: Sequence[dict[str, Any]]) -> tuple[str, str]:
-    backend = next((str(each["backend"]) for each in reversed(setups) if each.get("backend")), None)
-    if wrappers := sorted({str(name) for each in setups for name in each["wrappers"]}):
+def _sync(ranks: Sequence[_core.RankMetrics], setups: Sequence[RankSetup]) -> tuple[str, str]:
+    backend = next((each.backend for each in reversed(setups) if each.backend), None)
+    if wrappers := sorted({name for each in setups for name in each.wrappers}):
         return f"{' and '.join(wrappers)} over {backend}", "the model's wrapper and process group"
     if operations := sorted({name for rank in ranks for name in rank.parts.collectives_s}):
         return f"{', '.join(operations)} over {backend}", "the collectives that the steps wait for"
@@ -53,7 +54,7 @@ def _usual_batch(rank: _core.RankMetrics) -> int:
 
 
 def infer(
-    ranks: Sequence[_core.RankMetrics], setups: Sequence[dict[str, Any]], overrides: Overrides
+    ranks: Sequence[_core.RankMetrics], setups: Sequence[RankSetup], overrides: Overrides
 ) -> tuple[Workload, Scale]:
     fed = [rank for rank in ranks if _usual_batch(rank)]
     if not fed or not all(rank.steps for rank in ranks):

@@ -4,6 +4,7 @@ from types import SimpleNamespace as Record
 
 import pytest
 
+from feedline.study.descriptions import LoaderDescription
 from feedline.study.experiments.correctness import compare
 from feedline.study.findings.finding import Finding
 from feedline.study.inputs import Field, Shape
@@ -35,7 +36,9 @@ def run(workers=2, kind="map", sides=(224,), causes=(), **found):
     inputs = Record(fields=[Field("image", "float32", "image", len(shapes), shapes)])
     summary = Record(
         record=Record(seed=0),
-        loaders=[{"name": "Photos", "settings": {"num_workers": workers, "dataset_kind": kind}}],
+        main_loaders=[
+            LoaderDescription("Photos", 0, {"num_workers": workers, "dataset_kind": kind})
+        ],
         workload=Record(loader="Photos", inputs=inputs),
         findings=[Finding(cause, "observed", "") for cause in causes],
     )

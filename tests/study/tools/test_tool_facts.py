@@ -15,6 +15,7 @@ from torchvision.datasets import ImageFolder
 
 import feedline as fl
 from feedline.hooks import describe
+from feedline.study.descriptions import LoaderDescription
 from feedline.study.findings.finding import Finding
 from feedline.study.manifest import host
 from feedline.study.manifest.gpus import Gpu, Gpus
@@ -33,7 +34,9 @@ def summary(loader=None, *, findings=(), restarts=(), hosts=(HOST,), stages=(), 
         line["settings"] = describe.describe_loader(loader)
         line["data"] = describe.describe_dataset(describe.dataset_of(loader))
     return SimpleNamespace(
-        loaders=[{"name": "evaluation"}, json.loads(json.dumps({"name": "training", **line}))],
+        main_loaders=[LoaderDescription("training", 0, **json.loads(json.dumps(line)))]
+        if line
+        else [],
         workload=Workload(loader="training", world_size=4),
         findings=findings,
         metrics=SimpleNamespace(

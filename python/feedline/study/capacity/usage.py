@@ -65,11 +65,10 @@ def _memory_bytes(metrics: Metrics, prefetch_bytes: float) -> tuple[float | None
 
 
 def _prefetch_bytes_a_thread(summary: Summary) -> float:
-    for line in summary.loaders:
-        own = line["settings"]
-        if line["name"] == summary.workload.loader and own.get("threads"):
-            return float(own.get("prefetch_bytes") or 0) / float(own["threads"])
-    return 0
+    own = summary.main_settings
+    return (
+        float(own.get("prefetch_bytes") or 0) / float(own["threads"]) if own.get("threads") else 0
+    )
 
 
 def usage_of(summary: Summary) -> Usage:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from feedline.study.effects import main_loaders
 from feedline.study.plan import Setup
 from feedline.study.summary import Summary
 
@@ -17,7 +16,7 @@ def facts(summary: Summary) -> dict[str, Any]:
     """The parts of the manifest that a run does not change by itself, by path."""
     record, hosts = summary.record, [node.host for node in summary.nodes]
     setups = [Setup.of_host(host) for host in hosts]
-    loader = dict(next(iter(main_loaders(summary)), {}))
+    loader = dict(summary.main_settings)
     if isinstance(sampler := loader.get("sampler_settings"), dict):
         # A job that draws its seed is told by its batches.
         loader["sampler_settings"] = {key: v for key, v in sampler.items() if key != "seed"}

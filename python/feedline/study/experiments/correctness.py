@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from feedline import _core
-from feedline.study.effects import main_loaders
 from feedline.study.experiments.outcome import Outcome
 from feedline.study.experiments.records import CORRECTNESS
 
@@ -42,7 +41,7 @@ def _drift(found: _core.Agreement, loss_tolerance: float) -> str | None:
 
 
 def _draws(run: Outcome) -> list[object]:
-    return [each.get(key) for each in main_loaders(run.summary) for key in _DECIDE_DRAWS]
+    return [each.settings.get(key) for each in run.summary.main_loaders for key in _DECIDE_DRAWS]
 
 
 def _fixed_forms(run: Outcome) -> dict[str, str]:
@@ -73,7 +72,9 @@ def _other_work(reference: Outcome, run: Outcome) -> str | None:
 
 def _lost_samples(reference: Outcome, run: Outcome, found: _core.Agreement) -> str | None:
     """Other workers start on other shards of a stream, and only a whole epoch evens that out."""
-    is_stream = any(each.get("dataset_kind") == "iterable" for each in main_loaders(run.summary))
+    is_stream = any(
+        each.settings.get("dataset_kind") == "iterable" for each in run.summary.main_loaders
+    )
     is_early = is_stream and not found.whole_passes and _draws(run) != _draws(reference)
     if is_early or not found.unmatched_samples:
         return None
@@ -123,7 +124,9 @@ def needs_allow(level: str) -> str | None:
 
 def _is_seeded(run: Outcome, found: Sequence[_core.Agreement]) -> bool:
     """A script that shuffles alike in two runs has seeded itself."""
-    shuffles = any(each.get("sampler") == "RandomSampler" for each in main_loaders(run.summary))
+    shuffles = any(
+        each.settings.get("sampler") == "RandomSampler" for each in run.summary.main_loaders
+    )
     return run.summary.record.seed is not None or (shuffles and all(f.same_order for f in found))
 
 

@@ -9,6 +9,7 @@ from statistics import fmean, median
 from typing import Any
 
 from feedline.accelerate.ledger import Account
+from feedline.study.descriptions import LoaderDescription
 from feedline.study.host_use import HostUse
 from feedline.study.manifest.host import Host
 from feedline.study.metrics import Metrics
@@ -65,8 +66,8 @@ class Job:
     workload: Workload
     # As `metrics.hosts`.
     hosts: Sequence[Host]
-    # The main loader's lines in the manifest, for each rank.
-    loaders: Sequence[Mapping[str, Any]]
+    # The main loader, on each rank.
+    loaders: Sequence[LoaderDescription]
     settings: Mapping[str, str]
     # "ordinary", "data_only" or "replay".
     mode: str = "ordinary"
@@ -74,13 +75,12 @@ class Job:
 
     def option(self, key: str, kind: type, default: Any = None) -> Any:
         """Of the main loader. A damaged line may hold anything."""
-        value = self.loaders[0]["settings"].get(key) if self.loaders else None
+        value = self.loaders[0].settings.get(key) if self.loaders else None
         return value if type(value) is kind else default
 
     @cached_property
     def data(self) -> Mapping[str, Any]:
-        described = self.loaders[0].get("data") if self.loaders else None
-        return described if isinstance(described, dict) else {}
+        return (self.loaders[0].data if self.loaders else None) or {}
 
     def has_stage(self, word: str) -> bool:
         """Among those of a webdataset."""

@@ -39,7 +39,7 @@ def _should_differ_by_rank(job: Job) -> bool:
         return False
     if job.is_native:
         # Its samples are known by their number in the source.
-        sources = {json.dumps(line.get("data"), sort_keys=True) for line in job.loaders}
+        sources = {json.dumps(line.data, sort_keys=True) for line in job.loaders}
         return len(sources) == 1
     # Another sampler that knows of the ranks may repeat samples as an augmentation.
     return replicas is None or (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline import _core
+from feedline.study.descriptions import LoaderDescription
 from feedline.study.distribution import Distribution
 
 _MOST_SUFFIXES = 8
@@ -74,12 +75,12 @@ def _listed_files(dataset: dict[str, Any] | None) -> int | None:
     return None
 
 
-def describe(ranks: Sequence[_core.RankMetrics], lines: Sequence[dict[str, Any]]) -> list[Data]:
-    """One for each loader that delivered. `lines` is what the trainers said of their loaders."""
+def describe(ranks: Sequence[_core.RankMetrics], lines: Sequence[LoaderDescription]) -> list[Data]:
+    """One for each loader that delivered."""
     uses: dict[str, list[_core.LoaderMetrics]] = {}
     for loader in (loader for rank in ranks for loader in rank.loaders):
         uses.setdefault(loader.name, []).append(loader)
-    datasets = {line["name"]: line["data"] for line in lines if type(line.get("data")) is dict}
+    datasets = {line.name: line.data for line in lines if line.data is not None}
     described = []
     for name, loaders in uses.items():
         files, listed = _files(files_seen(loaders)), _listed_files(datasets.get(name))

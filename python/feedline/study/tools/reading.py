@@ -156,9 +156,9 @@ def _pipeline(summary: "Summary", settings: Any, datasets: Sequence[Any]) -> Pip
 
 def facts_of(summary: "Summary") -> Facts:
     name, hosts = summary.workload.loader, [node.host for node in summary.nodes]
-    line = next((line for line in summary.loaders if line["name"] == name), {})
+    main = next(iter(summary.main_loaders), None)
     files = next((each.files for each in summary.data if each.loader == name), None)
-    datasets = list(_datasets(line.get("data")))
+    datasets = list(_datasets(main and main.data))
     return Facts(
         needs=_needs(summary),
         relieved_by={
@@ -171,5 +171,5 @@ def facts_of(summary: "Summary") -> Facts:
         driver_cuda=_driver_cuda(hosts),
         ranks=summary.workload.world_size or 1,
         data=_data(summary, datasets, list(files.suffixes) if files else []),
-        pipeline=_pipeline(summary, line.get("settings"), datasets),
+        pipeline=_pipeline(summary, main and main.settings, datasets),
     )

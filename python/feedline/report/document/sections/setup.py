@@ -55,7 +55,7 @@ def _run(summary: Summary) -> list[tuple[str, Text]]:
 
 
 def _data(summary: Summary) -> Table:
-    settings = {line["name"]: line["settings"] for line in reversed(summary.loaders)}
+    settings = {line.name: line.settings for line in reversed(summary.loaders)}
     listed: list[tuple[Text, ...]] = []
     for data in summary.data[:_MOST_LISTED]:
         own, files = settings.get(data.loader, {}), data.files
@@ -92,12 +92,10 @@ def blocks(summary: Summary) -> Blocks:
         yield shell.command(summary.record.command)
     yield Facts(_run(summary))
     yield from titled("Data and loaders", _data(summary))
-    steps = list(rows.python_steps(summary.loaders, summary.workload))
+    steps = list(rows.python_steps(summary.main_settings))
     yield from titled("Steps that run as Python", Facts(steps))
     yield from _acceleration(summary)
-    main = (each for each in summary.loaders if each["name"] == summary.workload.loader)
-    if loader := next(main, None):
-        settings = [(key, _value(value)) for key, value in loader["settings"].items()]
+    if settings := [(key, _value(value)) for key, value in summary.main_settings.items()]:
         yield Details("The training loader's settings", [Facts(settings)])
     full = manifest.manifest_rows(
         summary.record.git,
