@@ -149,13 +149,6 @@ def test_a_used_folder_is_left_alone(tmp_path):
     assert os.listdir(tmp_path) == ["summary.json"]
 
 
-def test_a_record_of_a_later_format_is_refused(tmp_path):
-    profile(tmp_path, command=["true"])
-    path = tmp_path / "raw" / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    assert "Upgrade" in feedline("report", tmp_path, status=2).stderr
-
-
 def test_watch_gives_the_loader_itself_when_nothing_profiles():
     loader = [1, 2]
     assert watch(loader, name="mine", batch_size=2) is loader

@@ -10,7 +10,7 @@ import corpus
 import feedline as fl
 import pictures
 
-STORED = Path(__file__).with_name("stored_states.json")
+STORED = Path(__file__).with_name("format_1") / "loader_states.json"
 
 
 @pytest.fixture(scope="module")
