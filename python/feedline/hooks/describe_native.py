@@ -18,14 +18,8 @@ def is_source(value: Any) -> bool:
     return is_a(value, "feedline", "Source", "Mixture")
 
 
-def shards_of(source: Any) -> list[Any]:
-    """Empty for loose files."""
-    held = vars(source)
-    return list(held.get("_paths") or (file.path for file in held.get("_files", ())))
-
-
 def some_shards(source: Any) -> list[str]:
-    return list(map(os.fsdecode, items_of(shards_of(source), _MOST_NOTED_SHARDS, spread=True)))
+    return items_of(source.shard_names(), _MOST_NOTED_SHARDS, spread=True)
 
 
 def describe_loader(loader: Any) -> dict[str, Any]:
@@ -82,8 +76,8 @@ def describe_source(source: Any, blank: dict[str, Any]) -> dict[str, Any]:
         ]
         return described | {"format": "mix", "part_count": len(shares), "parts": parts}
     described["format"] = source.identity.kind
-    if shards := shards_of(source):
-        example = shown(os.fsdecode(shards[0]))
+    if shards := source.shard_names():
+        example = shown(shards[0])
         return described | {"shards": {"count": len(shards), "example": example}}
     roots = (vars(source).get(key) for key in ("_path", "_root"))
     return described | {

@@ -8,7 +8,6 @@ from feedline.errors import Error
 from feedline.loader.sources.source import Source
 from feedline.pack.options import PackOptions
 from feedline.scan.captions import existing_column
-from feedline.scan.columns import shape_of
 from feedline.scan.samples import Samples, stems_of
 
 _CAPTIONS, _LABELS = ("txt", "caption", "text"), ("cls", "label", "class")
@@ -33,7 +32,7 @@ def _of_table(
     dropped = [existing_column(source, each, "--drop") for each in options.drop if each not in own]
     if both := set(dropped) & set(media):
         raise Error(f"{min(both)!r} holds media. To leave it out, name the others with --media.")
-    shapes = {each: shape_of(source, each) for each in source.columns}
+    shapes = {each: source.shape_of(each) for each in source.columns}
     values = [
         each
         for each in source.columns

@@ -39,13 +39,7 @@ def _holds_media(kind: _core.CellType, content: Any) -> bool:
 
 def holds_files(source: Source | None, column: str) -> bool:
     """Whether the column holds the bytes of files, and not their paths."""
-    return shape_of(source, column) in ("FILE", "FILES")
-
-
-def shape_of(source: Source | None, column: str) -> str | None:
-    """The name of a Parquet column's shape."""
-    shape = getattr(source, "_shapes", {}).get(column)
-    return None if shape is None else str(shape.name)
+    return source is not None and source.shape_of(column) in ("FILE", "FILES")
 
 
 def _probed_rows(source: Source) -> range:

@@ -79,7 +79,7 @@ def _of_source(source: Any, media_columns: set[str]) -> Iterator[str]:
         for column in media_columns:
             yield from _in_column(source, column)
     else:
-        yield from map(os.fsdecode, describe_native.shards_of(source))
+        yield from source.shard_names()
 
 
 def _of_native_loader(loader: Any) -> Iterator[str]:

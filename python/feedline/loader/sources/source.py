@@ -42,6 +42,14 @@ class Source(abc.ABC):
         """Differs between sources that order the same samples in different ways."""
         return self.identity.kind
 
+    def shard_names(self) -> list[str]:
+        """Of its tars or Parquet files, with no secret. Empty for loose files."""
+        return []
+
+    def shape_of(self, column: str) -> str | None:
+        """The name of a Parquet column's `Shape`. Other sources do not state one."""
+        return None
+
     def __len__(self) -> int:
         return self.identity.samples
 

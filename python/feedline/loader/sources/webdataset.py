@@ -28,8 +28,6 @@ class WebDataset(IndexedSource):
             for each in named
         ]
         self._plan = plan_shards(located, index, split, self.storage)
-        # For the profiler, so with no secret.
-        self._paths = [os.fsencode(shown(each.location)) for each in located]
         is_plain = isinstance(urls, str) and "://" not in urls
         super().__init__("webdataset", str(urls) if is_plain else name_of(named))
 
@@ -54,6 +52,9 @@ class WebDataset(IndexedSource):
             return f"webdataset (index={self.index})"
         return "webdataset (split=shard)" if self._plan.by_shard else "webdataset"
 
+    def shard_names(self) -> list[str]:
+        return [shown(shard.location) for shard in self._plan.shards]
+
     def _open(self, cache: bytes) -> _core.IndexedSource:
         plan = self._plan
         objects = [shard.native() for shard in plan.shards]
@@ -72,7 +73,7 @@ class WebDataset(IndexedSource):
         )
 
     def _count_parts(self) -> int:
-        return len(self._paths)
+        return len(self._plan.shards)
 
 
 def webdataset(

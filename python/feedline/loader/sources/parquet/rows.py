@@ -58,6 +58,12 @@ class ParquetSource(Source):
             "parquet", samples, len(self._files), f"{_core.digest(digests):016x}"
         )
 
+    def shard_names(self) -> list[str]:
+        return [file.path for file in self._files]
+
+    def shape_of(self, column: str) -> str | None:
+        return self._shapes[column].name if column in self._shapes else None
+
     def native(self) -> _core.DataSource:
         paths = [os.fsencode(file.stored.location) for file in self._files]
         tidy = [
