@@ -1,6 +1,7 @@
 """Quantities as people read and write them."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 _SIZE = r"(\d{1,20}(?:\.\d{1,30})?) *(?:([kmgt])(i?))?b?"
@@ -14,6 +15,10 @@ def size(size_bytes: float) -> str:
     power = min(max(int(size_bytes).bit_length() - 1, 0) // 10, 4)
     unit = ("B", "KiB", "MiB", "GiB", "TiB")[power]
     return f"{size_bytes / 1024**power:,.1f}".removesuffix(".0") + f" {unit}"
+
+
+def bandwidth(bytes_per_s: float) -> str:
+    return f"{size(bytes_per_s)}/s"
 
 
 def parse_size_bytes(text: str, kilo: int) -> int | None:
@@ -34,6 +39,11 @@ def duration(time_s: float) -> str:
 def join(*parts: object) -> str:
     """Leaves out what is unknown."""
     return ", ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def number(value: float) -> str:

@@ -10,12 +10,11 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from feedline import _core
-from feedline.errors import DecodeError, Error, StorageError
+from feedline.errors import REPLACE_FILE, DecodeError, Error, StorageError
 from feedline.loader import pillow_match
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
 
-_REMEDY = "Replace the file, or leave it out of the data set"
 # Of JPEG, PNG, GIF and TIFF.
 _SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
 
@@ -127,9 +126,11 @@ class Encoded:
             remedy = "Raise max_pixels and PIL.Image.MAX_IMAGE_PIXELS if you trust the file"
             raise self._undecodable(f"{error} {remedy}") from error
         except UnidentifiedImageError:
-            raise self._undecodable(f"{_describe_content(self._head())}. {_REMEDY}") from None
+            raise self._undecodable(f"{_describe_content(self._head())}. {REPLACE_FILE}") from None
         except Exception as error:  # Pillow's plugins raise many types for a damaged file.
-            raise self._undecodable(f"it is truncated or damaged ({error}). {_REMEDY}") from error
+            raise self._undecodable(
+                f"it is truncated or damaged ({error}). {REPLACE_FILE}"
+            ) from error
 
     def _head(self) -> bytes:
         if isinstance(self._content, bytes):

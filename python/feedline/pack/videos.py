@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 from feedline import _core
-from feedline.errors import DecodeError, Error, StorageError
+from feedline.errors import REPLACE_FILE, DecodeError, Error, StorageError
 from feedline.pack.options import PackOptions
 
 # Of a video that is encoded again for its size alone.
@@ -21,7 +21,6 @@ _MOST_DRIFT_S = 0.001
 # FFmpeg's numbers for the matrices of YUV that its program names.
 _MATRICES = {1: "bt709", 4: "fcc", 5: "bt470bg", 6: "smpte170m", 7: "smpte240m", 9: "bt2020nc"}
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_REMEDY = "Replace the file, or leave it out of the data set"
 
 
 def ffmpeg_release() -> str | None:
@@ -101,9 +100,11 @@ def _times_s(path: Path) -> list[float]:
 def _check_frames(source: Path, target: Path) -> None:
     before, after = _times_s(source), _times_s(target)
     if len(before) != len(after):
-        raise DecodeError(f"ffmpeg made {len(after):,} frames of its {len(before):,}. {_REMEDY}.")
+        raise DecodeError(
+            f"ffmpeg made {len(after):,} frames of its {len(before):,}. {REPLACE_FILE}."
+        )
     if max(abs(old - new) for old, new in zip(before, after, strict=True)) > _MOST_DRIFT_S:
-        raise DecodeError(f"ffmpeg changed the times of its frames. {_REMEDY}.")
+        raise DecodeError(f"ffmpeg changed the times of its frames. {REPLACE_FILE}.")
 
 
 def _failure(status: int, said: str, target: Path) -> Error:
@@ -119,7 +120,7 @@ def _failure(status: int, said: str, target: Path) -> Error:
     if status < 0 or status == 255:
         return Error("ffmpeg was stopped by a signal. Run the same command again to go on.")
     first_line = said.strip().partition("\n")[0].rpartition("] ")[2].rstrip(".")
-    return DecodeError(f"ffmpeg cannot encode it ({first_line}). {_REMEDY}.")
+    return DecodeError(f"ffmpeg cannot encode it ({first_line}). {REPLACE_FILE}.")
 
 
 class Encoder:

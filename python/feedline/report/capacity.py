@@ -4,17 +4,13 @@ from collections.abc import Callable, Iterator
 
 from feedline.report.rows import Rows
 from feedline.study.capacity.records import Capacity, Check, Needs, Range
-from feedline.units import count, duration, number, size, throughput
+from feedline.units import bandwidth, count, duration, number, size, throughput
 
 Show = Callable[[float], str]
 
 TITLE = "Capacity plan (a projection)"
 NEEDS_COLUMNS = ("Projected", "Each node", "All nodes, and the store")
 CHECK_COLUMNS = ("Run that was held out", "Figure", "Projected", "Measured", "Error")
-
-
-def bandwidth(bytes_per_s: float) -> str:
-    return f"{size(bytes_per_s)}/s"
 
 
 _QUANTITIES: dict[str, tuple[str, Show]] = {

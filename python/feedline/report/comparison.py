@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from feedline.report.capacity import bandwidth
 from feedline.study.comparison.records import ArmFigures, Comparison, Factor, Orders
 from feedline.study.experiments.records import Experiment
-from feedline.units import count, duration, number, percent, size
+from feedline.units import bandwidth, count, duration, number, percent, size
 
 TITLES = {
     "sharding": "Sharding",

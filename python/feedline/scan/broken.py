@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from feedline.errors import REPLACE_FILE
 from feedline.redact import redact_text
 
-_REPLACE = "Replace the file, or leave it out of the data set"
 _CHECK = "Check the path and its permissions"
 
 
@@ -22,5 +22,5 @@ class Broken:
         cause, _, remedy = text.rpartition(". ")
         # A file's name may hold a full stop, and is then followed by a colon.
         if not cause or not remedy[:1].isupper() or ": " in remedy:
-            cause, remedy = text, _CHECK if unreadable else _REPLACE
+            cause, remedy = text, _CHECK if unreadable else REPLACE_FILE
         return Broken(redact_text(name), redact_text(cause), redact_text(remedy))

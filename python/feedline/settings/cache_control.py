@@ -116,8 +116,7 @@ class Cold(_Control):
         if not cached_pages.evict(path) or self._verified >= _MOST_VERIFIED:
             return
         self._verified += 1
-        # Twice, since another process of the job may have been reading it.
-        if all(cached_pages.evict(path) and cached_pages.is_resident(path) for _ in range(2)):
+        if cached_pages.stays_resident(path):
             self._outcomes.refused(self._key, "a file stays in memory, being mapped or on a tmpfs")
         else:
             self._outcomes.applied(self._key)

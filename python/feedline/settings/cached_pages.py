@@ -54,3 +54,8 @@ def is_resident(path: str) -> bool | None:
                 if ctypes.CDLL(None).mincore(address, ctypes.c_size_t(size_bytes), pages) == 0:
                     return 2 * sum(page & 1 for page in pages.raw) > len(pages)
     return None
+
+
+def stays_resident(path: str) -> bool:
+    """It is evicted twice, since another process may have been reading it."""
+    return all(evict(path) and is_resident(path) for _ in range(2))

@@ -7,16 +7,12 @@ from collections.abc import Collection, Sequence
 from feedline.study.comparison.records import Choice
 from feedline.study.experiments.judge import change, verdict
 from feedline.study.experiments.records import Experiment
-from feedline.units import interval, times
+from feedline.units import interval, listed, times
 
 _COSTS = {
     "close": "Its pixels differ slightly from those of {}.",
     "not_comparable": "Its batches could not be compared with those of {}.",
 }
-
-
-def _listed(labels: Sequence[str]) -> str:
-    return f"{', '.join(labels[:-1])} and {labels[-1]}"
 
 
 def _against(label: str, other: str, ratio: float, ends: Sequence[float]) -> str:
@@ -58,7 +54,7 @@ def _among(sound: Sequence[Experiment]) -> Choice:
         shown = dict.fromkeys(each for each in (others[0], field.baseline) if each != leader)
         outcome, reason = "take", " ".join(f"{results[each][1]}." for each in shown)
     elif beaten:
-        alike = f"The runs cannot tell {_listed([leader, *close])} apart."
+        alike = f"The runs cannot tell {listed([leader, *close])} apart."
         outcome, reason = "one_of", f"{results[beaten[0]][1]}. {alike}"
     elif all(found == "same" for found, _ in results.values()):
         outcome, reason = "same", f"{results[others[-1]][1]}."

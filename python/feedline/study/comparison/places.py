@@ -44,8 +44,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def why_never_cold(file: str) -> str | None:
-    """Twice, since another process may have been reading it."""
-    if all(cached_pages.evict(file) and cached_pages.is_resident(file) for _ in range(2)):
+    if cached_pages.stays_resident(file):
         return "its files cannot be put out of memory, being in use or on a tmpfs"
     return None
 

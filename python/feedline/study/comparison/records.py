@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from feedline.study.distribution import Distribution
 
 TOPICS = ("sharding", "storage", "transfer", "placement")
+TOPICS_OF_GPUS = ("transfer", "placement")
 OUTCOMES = ("take", "one_of", "same", "cannot_tell", "shows", "not_run")
 
 

@@ -29,7 +29,7 @@ from feedline.study.comparison.options import Options
 from feedline.study.comparison.original import CONTAINERS, original, shard_samples
 from feedline.study.comparison.places import SCRATCH, Place, Shelf
 from feedline.study.comparison.questions import Length, Question, Stock
-from feedline.study.comparison.records import Comparison, Factor, Location, TrialSet
+from feedline.study.comparison.records import TOPICS_OF_GPUS, Comparison, Factor, Location, TrialSet
 from feedline.study.comparison.setup import Setup
 from feedline.study.experiments.lab import Lab
 from feedline.study.experiments.records import Experiment
@@ -175,7 +175,7 @@ class _Study:
             yield from questions.placement(on_device, self._model)
 
     def _labelled(self, factor: Factor) -> Factor:
-        is_about_gpus = factor.topic in ("transfer", "placement")
+        is_about_gpus = factor.topic in TOPICS_OF_GPUS
         if not is_about_gpus or self._device != "cpu" or factor.choice.outcome == "not_run":
             return factor
         choice = replace(factor.choice, reason=f"{factor.choice.reason} {_ON_THE_CPU}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from feedline import units
 from feedline.study.tools.facts import Facts
 from feedline.study.tools.tool import Caveat, Gap, Obstacle, Remark
 
@@ -13,7 +14,7 @@ def listed(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     if len(distinct) > _MOST_LISTED:
         distinct[_MOST_LISTED - 1 :] = [f"{len(distinct) - _MOST_LISTED + 1} more"]
-    return " and ".join(filter(None, (", ".join(distinct[:-1]), *distinct[-1:])))
+    return units.listed(distinct)
 
 
 def at_least(facts: Facts, package: str, least: tuple[int, int]) -> Iterator[Remark]:

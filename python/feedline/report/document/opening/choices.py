@@ -8,8 +8,8 @@ from feedline.report.document.model import Answer, Block, Paragraph, Tone
 from feedline.report.document.words import shorten, within
 from feedline.report.rows import Rows
 from feedline.study.capacity.records import Capacity
-from feedline.study.comparison.records import Comparison, Factor
-from feedline.units import count, size
+from feedline.study.comparison.records import TOPICS_OF_GPUS, Comparison, Factor
+from feedline.units import bandwidth, count, size
 
 _LEAD_ROOM, _MOST_LINES = 84, 5
 _CHOICES = ("take", "one_of", "same", "cannot_tell")
@@ -24,7 +24,7 @@ def _choices(comparison: Comparison) -> list[Factor]:
 def headline(comparison: Comparison) -> tuple[str, Tone]:
     asked = _choices(comparison)
     decided = sum(map(words.is_decided, asked))
-    about_gpus = any(each.topic in ("transfer", "placement") for each in comparison.factors)
+    about_gpus = any(each.topic in TOPICS_OF_GPUS for each in comparison.factors)
     but = " that need no GPU" if about_gpus and not comparison.has_gpu else ""
     if not asked:
         return "No choice could be measured on this machine", "warn"
@@ -62,7 +62,7 @@ def answers(comparison: Comparison) -> dict[str, Answer]:
     return {
         title: _answer(
             [each for each in comparison.factors if each.topic == topic],
-            topic in ("transfer", "placement") and not comparison.has_gpu,
+            topic in TOPICS_OF_GPUS and not comparison.has_gpu,
         )
         for topic, title in words.TITLES.items()
     }
@@ -74,4 +74,4 @@ def key_figures(plan: Capacity) -> Rows:
     if memory := plan.node.memory_bytes:
         yield "Memory a node", size(memory.high)
     if read := plan.job.read_bytes_per_s:
-        yield "From the store", capacity.bandwidth(read.value)
+        yield "From the store", bandwidth(read.value)

@@ -22,7 +22,7 @@ from feedline.report.document.model import (
     Text,
 )
 from feedline.report.document.sections.experiments import estimates
-from feedline.study.comparison.records import Comparison, Factor, Orders
+from feedline.study.comparison.records import TOPICS_OF_GPUS, Comparison, Factor, Orders
 from feedline.study.experiments.records import Experiment
 from feedline.study.summary import Summary
 from feedline.units import count
@@ -89,7 +89,7 @@ def of_topic(topic: str, summary: Summary) -> Blocks:
     if not (factors := [each for each in comparison.factors if each.topic == topic]):
         yield Paragraph("This comparison was not asked for.")
         return
-    if topic in ("transfer", "placement") and not comparison.has_gpu:
+    if topic in TOPICS_OF_GPUS and not comparison.has_gpu:
         yield Paragraph((Badge("no GPU", "warn"), f" {words.NO_GPU}"))
     if topic == "storage":
         yield Paragraph(
