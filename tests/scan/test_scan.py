@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageOps
 import pictures
 from feedline import _core
 from feedline.cli.main import main
-from feedline.scan import survey
+from feedline.scan import examination
 from ffprobe import assert_composition, probe
 from tars import write_tar
 from videos import H264, ffmpeg, make_video
@@ -206,7 +206,7 @@ def test_a_large_data_set_is_sampled_and_says_so(scan, data, tmp_path, capsys, m
     # Sorted by kind, so that its first rows would mislead.
     rows = ["image", *["images/a.jpg"] * 300, *["images/c.bmp"] * 300]
     (table := tmp_path / "rows.list").write_text("\n".join(rows))
-    monkeypatch.setattr(survey, "USUAL_SAMPLES", 100)
+    monkeypatch.setattr(examination, "USUAL_SAMPLES", 100)
     result = scan(table, "--root", data)
     assert (result["samples"], result["examined"], result["is_sample"]) == (600, 100, True)
     assert 30 < result["images"]["formats"]["BMP"] < 70

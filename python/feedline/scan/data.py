@@ -47,35 +47,37 @@ def _ending_in(endings: tuple[str, ...], paths: Sequence[str]) -> list[str]:
     return [path for path, name in zip(paths, plain, strict=True) if name.lower().endswith(endings)]
 
 
-def _numbered(paths: Sequence[str], data: _Request) -> Source:
+def _numbered(paths: Sequence[str], request: _Request) -> Source:
     """Any sample of it can be read, which a stream of remote shards would not allow."""
-    return webdataset(paths, storage=data.storage, split="sample")
+    return webdataset(paths, storage=request.storage, split="sample")
 
 
-def _shards(paths: Sequence[str], data: _Request) -> tuple[Samples, list[Broken]]:
+def _shards(paths: Sequence[str], request: _Request) -> tuple[Samples, list[Broken]]:
     """A loader refuses all shards for one that is damaged. A scan goes on with the others."""
     try:
-        return of_shards(_numbered(paths, data), paths, data.media), []
+        return of_shards(_numbered(paths, request), paths, request.media), []
     except Error:
         whole, broken = [], []
         for path in paths if len(paths) > 1 else ():
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
-                    _numbered([path], data)
+                    _numbered([path], request)
                 whole.append(path)
             except Error as error:
                 broken.append(Broken.of(shown(path), str(error)))
         if not (whole and broken):
             raise
-    return of_shards(_numbered(whole, data), whole, data.media), broken
+    return of_shards(_numbered(whole, request), whole, request.media), broken
 
 
-def _manifest(path: str, data: _Request) -> Samples:
+def _manifest(path: str, request: _Request) -> Samples:
     try:
-        source = manifest(path, **data.table, storage=data.storage)
-        root = place_of(data.table["root"]) if data.table.get("root") else os.path.dirname(path)
-        return of_table(source, [path], data.media, root)
+        source = manifest(path, **request.table, storage=request.storage)
+        root = (
+            place_of(request.table["root"]) if request.table.get("root") else os.path.dirname(path)
+        )
+        return of_table(source, [path], request.media, root)
     except ValueError as error:
         raise Error(f"Cannot read {shown(path)}: {error}.") from None
 
@@ -90,7 +92,7 @@ def _is_media(path: str) -> bool:
     return not isinstance(verdict, media.Unexamined)
 
 
-def _files(paths: Sequence[str], data: _Request) -> tuple[Samples, list[Broken]]:
+def _files(paths: Sequence[str], request: _Request) -> tuple[Samples, list[Broken]]:
     shards, tables, loose = (
         _ending_in(each, paths) for each in (SHARD_ENDINGS, PARQUET_ENDINGS, _MEDIA)
     )
@@ -107,26 +109,26 @@ def _files(paths: Sequence[str], data: _Request) -> tuple[Samples, list[Broken]]
             "not named as images, videos, shards or Parquet files are. Name one at a time."
         )
     elif not _is_media(paths[0]):
-        return _manifest(paths[0], data), []
+        return _manifest(paths[0], request), []
     if shards:
-        return _shards(shards, data)
+        return _shards(shards, request)
     if tables:
-        return of_table(parquet(tables, storage=data.storage), tables, data.media), []
-    return loose_files(loose or paths, data.storage), []
+        return of_table(parquet(tables, storage=request.storage), tables, request.media), []
+    return loose_files(loose or paths, request.storage), []
 
 
-def _folder(root: str, data: _Request) -> tuple[Samples, list[Broken]]:
+def _folder(root: str, request: _Request) -> tuple[Samples, list[Broken]]:
     try:
-        source = folder(root, storage=data.storage)
+        source = folder(root, storage=request.storage)
     except Error as error:
         try:
-            packed = expand(root, SHARD_ENDINGS + PARQUET_ENDINGS, data.storage)
+            packed = expand(root, SHARD_ENDINGS + PARQUET_ENDINGS, request.storage)
             # A remote name that is no folder's comes back as it is, and may be a manifest's.
             if packed == [root]:
-                return _files(packed, data)
+                return _files(packed, request)
         except Error:
             raise error from None
-        return _files(packed, data)
+        return _files(packed, request)
     if packed := _ending_in(
         SHARD_ENDINGS + PARQUET_ENDINGS, [] if is_remote(root) else sorted(os.listdir(root))
     ):
