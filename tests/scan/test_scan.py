@@ -16,6 +16,8 @@ from PIL import ExifTags, Image, ImageOps
 import pictures
 from feedline import _core
 from feedline.cli.main import main
+from feedline.machine import cores
+from feedline.machine.cgroup import Cgroup
 from feedline.scan import examination
 from ffprobe import assert_composition, probe
 from tars import write_tar
@@ -445,3 +447,13 @@ def test_what_cannot_be_scanned(tmp_path, monkeypatch, capsys, arguments, messag
     printed = capsys.readouterr()
     assert message in printed.err
     assert not printed.out and "s3cr3t" not in printed.err
+
+
+def test_a_quota_limits_the_threads_that_decode(data, scan, monkeypatch):
+    """More would be throttled, which lengthens the times that a scan reports."""
+    pools, real = [], examination.ThreadPoolExecutor
+    monkeypatch.setattr(examination, "ThreadPoolExecutor", lambda n: pools.append(n) or real(n))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
+    monkeypatch.setattr(cores, "read_cgroup", lambda *_: Cgroup("v2", cpu_quota_cores=3))
+    assert scan(data / "images")["examined"] == len(IMAGES)
+    assert pools == [3]

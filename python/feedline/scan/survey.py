@@ -1,11 +1,11 @@
 """Scans a data set, and states the result."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from feedline.machine.cores import default_threads
 from feedline.redact import redact_text
 from feedline.scan.balance import Balance, balance_of, shards_of
 from feedline.scan.broken import Broken
@@ -72,7 +72,7 @@ def scan(
     data: Data, most: int | None = None, check: str = "structure", captions: Sequence[str] = ()
 ) -> Scan:
     """Examines `most` samples, or with None as many as take a short while."""
-    threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+    threads = min(default_threads(), _MOST_THREADS)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         warnings.filterwarnings("ignore", module="PIL")
