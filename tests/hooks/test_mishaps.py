@@ -44,7 +44,7 @@ def test_a_long_run_keeps_to_its_disk_budget_and_keeps_its_steps(tmp_path):
     summary, _ = profile(tmp_path, "--max-disk", "4M", command=job("mishaps", "many-events"))
     assert sum(path.stat().st_size for path in (tmp_path / "raw").iterdir()) <= 4 << 20
     assert (summary["metrics"]["steps"], summary["warnings"]) == (595, [])
-    assert "Stages and samples cover the first" in summary["notes"][0]
+    assert any("Stages and samples cover the first" in note for note in summary["notes"])
     batches = summary["metrics"]["workers"][0]["batches"]
     assert 0 < batches < 595
     assert stages_of(summary)["read"]["calls"] == batches * 2 * 100 * 2

@@ -72,6 +72,15 @@ def test_a_file_that_nests_without_end_is_left_out(folder, name):
     assert f"{name} is damaged" in warning
 
 
+def test_readings_that_found_no_room_are_noted(folder):
+    assert summary.read(folder).notes == []
+    with folder.samples.open("r+b") as log:
+        log.seek(32)  # The header's count of dropped events.
+        log.write(b"\x07")
+    (note,) = summary.read(folder).notes
+    assert "peak of memory may be missing" in note
+
+
 def test_a_cut_record_keeps_its_whole_values(folder):
     path = folder.raw / "run.json"
     path.write_text(path.read_text().partition('"steps": 40')[0] + '"steps": 4')

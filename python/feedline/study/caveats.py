@@ -6,8 +6,11 @@ from feedline import _core
 from feedline.study.metrics import Metrics
 from feedline.study.nodes import Node
 from feedline.study.overrides import GIVEN, Overrides
+from feedline.study.ranks import Context
 from feedline.study.workload import Workload
 
+# How each warning of a damaged folder starts.
+LEFT_OUT = "Left out: "
 _MOST_LOSSES = 20
 
 
@@ -47,9 +50,9 @@ def warnings(
     """A run with any of these is no ground for an experiment."""
     # These come first, since they may be the reason for the others.
     lost = [*run.unreadable, *(each for node in nodes for each in node.problems)]
-    yield from (f"Left out: {problem}." for problem in lost[:_MOST_LOSSES])
+    yield from (f"{LEFT_OUT}{problem}." for problem in lost[:_MOST_LOSSES])
     if (more := len(lost) - _MOST_LOSSES) > 0:
-        yield f"Left out: {more:,} more files, or parts of them."
+        yield f"{LEFT_OUT}{more:,} more files, or parts of them."
     for status in sorted({node.record.exit_status or 0 for node in nodes} - {0}):
         yield f"The command failed with exit status {status}."
     cut = any(clock.batches_ended_ns is not None for clock in run.nodes)
@@ -86,7 +89,7 @@ def warnings(
 
 
 def notes(
-    node: Node, workload: Workload, clocks: Sequence[_core.Node], cuts: _core.TraceCuts | None
+    node: Node, workload: Workload, contexts: Sequence[Context], cuts: _core.TraceCuts | None
 ) -> Iterator[str]:
     """What a reader should know, though it does the throughput no harm."""
     if not node.folder.samples.exists():
@@ -96,6 +99,9 @@ def notes(
             f"--data-only took {workload.loader} for the training loader. If it is not, name "
             "that with --workload loader=NAME."
         )
+    if any(each.resources and each.resources.dropped_readings for each in contexts):
+        yield "The sampler ran out of room, so a peak of memory may be missing. See --max-disk."
+    clocks = [each.clock for each in contexts]
     ends_s = [(c.samples_ended_ns - c.started_ns) / 1e9 for c in clocks if c.samples_ended_ns]
     if ends_s:
         yield f"Stages and samples cover the first {min(ends_s):,.0f} s. Raise --max-disk for more."

@@ -244,7 +244,7 @@ def _summarise(nodes: list[Node], overrides: Overrides, trace: Path | None) -> S
         decision=decision,
         account=account,
         warnings=list(caveats.warnings(nodes, run, measured, metrics, workload, overrides)),
-        notes=list(caveats.notes(nodes[0], workload, run.nodes, cuts)),
+        notes=list(caveats.notes(nodes[0], workload, contexts, cuts)),
         comparison=comparison,
         capacity=capacity,
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from feedline.errors import Error
 from feedline.study import summary
+from feedline.study.caveats import LEFT_OUT
 from feedline.study.experiments import constancy
 from feedline.study.experiments.lab import was_made_in_a_study
 from feedline.study.experiments.outcome import Outcome
@@ -89,7 +90,7 @@ def _summaries(path: Path, arm: str) -> Iterator[Summary]:
 def _has_failed(run: Outcome) -> bool:
     """Raises where the fault is in the record, and not in the job."""
     record, restarts = run.summary.record, run.summary.metrics.restarts
-    is_damaged = any(text.startswith("Left out: ") for text in run.summary.warnings)
+    is_damaged = any(text.startswith(LEFT_OUT) for text in run.summary.warnings)
     crashed = any(node.record.exit_status for node in run.summary.nodes)
     ended_early = run.is_short and not _is_partial(run.summary)
     failed = crashed or ended_early or restarts.deaths or restarts.job_restarts
