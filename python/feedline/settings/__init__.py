@@ -30,3 +30,4 @@ SETTINGS: dict[str, Setting] = {
         PageCache(),
     )
 }
+DIAGNOSTIC_KEYS = frozenset(key for key, setting in SETTINGS.items() if setting.is_diagnostic)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class PageCache(Setting):
     key = "page_cache"
     values = Choice(("warm", "cold"))
+    is_diagnostic = True
     never_reached = "the loader was not seen to read a local file"
 
     def why_no_effect(self, value: str, seen: Seen) -> str | None:

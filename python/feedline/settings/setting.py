@@ -54,6 +54,8 @@ class Setting:
     values: Choice | Count
     # The keys of a loader's description that it may rightly change.
     described: frozenset[str] = frozenset()
+    # It sets the conditions of an experiment, and is no way to train.
+    is_diagnostic = False
     # Why it has no effect, if no process of the job said anything of it.
     never_reached = "the job has no loader that it applies to"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from feedline.redact import HIDDEN, redact_text
 from feedline.report.document.model import Command
+from feedline.settings import DIAGNOSTIC_KEYS
 from feedline.study.summary import Summary
 
 # It stands for the job's command, where that is too long for its place or is not known.
@@ -34,10 +35,10 @@ def _inherited(summary: Summary, words: Sequence[str]) -> dict[str, str]:
     replaced = {value.partition("=")[0] for flag, value in pairs if flag in ("--set", "--vary")}
     settings = summary.record.settings
     if "--plan" in words:
-        # A plan holds the baseline's settings too, but no secret and no state of the page cache.
-        replaced |= {k for k, v in settings.items() if HIDDEN not in v and k != "page_cache"}
+        # A plan holds the baseline's settings too, but no secret and no diagnostic one.
+        replaced |= {k for k, v in settings.items() if HIDDEN not in v} - DIAGNOSTIC_KEYS
     if words[0] == "run":
-        replaced.add("page_cache")
+        replaced |= DIAGNOSTIC_KEYS
     implied = "exact" if words[0] == "run" else "off"
     return {
         key: value

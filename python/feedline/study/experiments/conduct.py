@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from feedline.errors import Error
+from feedline.settings import DIAGNOSTIC_KEYS
 from feedline.study import effects
 from feedline.study.experiments import constancy
 from feedline.study.experiments.baseline import Baseline
@@ -36,7 +37,8 @@ class ArmRuns:
             if run.failure:
                 return f"Run {place} failed. {run.failure}"
             # Any other setting that all arms share leaves them comparable, if it fails in all.
-            shared = {k: v for k, v in run.summary.record.settings.items() if k == "page_cache"}
+            settings = run.summary.record.settings
+            shared = {key: value for key, value in settings.items() if key in DIAGNOSTIC_KEYS}
             for key, value in {**shared, **self.arm.settings}.items():
                 if reason := effects.why_no_effect(key, value, run.summary):
                     return f"{key} had no effect in run {place}: {reason}. See its {LOG}."

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from feedline.settings import DIAGNOSTIC_KEYS
 from feedline.study.decision import Choice
 from feedline.study.experiments.correctness import needs_allow
 from feedline.study.experiments.records import CORRECTNESS, Experiment
@@ -63,7 +64,7 @@ def _outcome(tried: Tried, allow: Collection[str]) -> tuple[str, str]:
     if not tried.gains:
         doubt = " A larger budget would narrow that." * (experiment.verdict == "inconclusive")
         return "no_gain", f"{result}.{doubt}"
-    if tried.idea.key == "page_cache":
+    if tried.idea.key in DIAGNOSTIC_KEYS:
         return "diagnostic", f"{result}. That shows the cost of reading, and is no way to train."
     if experiment.is_unchecked:
         return "failed", f"{result}, but no batch could be checked, so no flag lets it in."
@@ -104,7 +105,7 @@ def most_promising(tried: Sequence[Tried], allow: Collection[str]) -> Tried | No
         for each in tried
         if _outcome(each, allow)[0] == "no_gain"
         and each.needs in (None, *allow)
-        and each.idea.key != "page_cache"
+        and each.idea.key not in DIAGNOSTIC_KEYS
         and (each.experiment.ratio or 0) >= _PROMISING
     ]
     return _best(open_ones) if open_ones else None

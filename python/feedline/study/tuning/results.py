@@ -1,5 +1,6 @@
 """Leaves a decision in its folder, as plan.toml and criteria.toml."""
 
+from feedline.settings import DIAGNOSTIC_KEYS
 from feedline.study.criteria_file import write_criteria
 from feedline.study.plan import Plan, Setup, write_plan
 from feedline.study.profile import Request
@@ -13,8 +14,8 @@ def write_results(folder: RunFolder, request: Request, summary: Summary) -> list
     assert decision
     given, shown = request.settings.as_pairs(), request.settings.redacted(request.command)
     secret = [key for key, value in given.items() if shown[key] != value]
-    # The page cache is set for an experiment's sake.
-    settings = {k: v for k, v in given.items() if k not in (*secret, "page_cache")} | decision.plan
+    omitted = {*secret, *DIAGNOSTIC_KEYS}
+    settings = {key: value for key, value in given.items() if key not in omitted} | decision.plan
     gain = None
     if decision.confirmation is not None:
         found = summary.experiments[decision.confirmation]

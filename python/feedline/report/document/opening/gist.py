@@ -1,5 +1,6 @@
 """Picks the finding and the experiment that the first screen is about."""
 
+from feedline.settings import DIAGNOSTIC_KEYS
 from feedline.study.experiments.records import CORRECTNESS, Experiment
 from feedline.study.findings.finding import Finding
 from feedline.study.summary import Summary
@@ -43,7 +44,7 @@ def has_plan(summary: Summary) -> bool:
 
 def is_diagnostic(experiment: Experiment) -> bool:
     """Whether it shows a cause, and is no way to train."""
-    return experiment.factor == "page_cache"
+    return experiment.factor in DIAGNOSTIC_KEYS
 
 
 def remedy(summary: Summary) -> str | None:
