@@ -3,6 +3,7 @@ project(feedline LANGUAGES CXX)
 
 option(FEEDLINE_TESTS "Build the C++ tests" OFF)
 option(FEEDLINE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(FEEDLINE_PORTABLE "Build the Python module for other machines, as `make wheel` does" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,12 +16,20 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+# A project that takes the core by add_subdirectory may itself be built by scikit-build.
+set(python_module OFF)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(python_module ON)
+endif()
+
 include(cmake/SystemLibraries.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/(bindings|video/ffmpeg)/[^/]*$")
 add_library(feedline_core STATIC ${core_sources})
+add_library(feedline::core ALIAS feedline_core)
+target_compile_features(feedline_core PUBLIC cxx_std_20)
 target_include_directories(feedline_core PUBLIC src)
 target_link_libraries(feedline_core PUBLIC feedline_system Threads::Threads ${CMAKE_DL_LIBS})
 # A fused multiply-add would round the resampling weights differently from Pillow.
@@ -59,7 +68,7 @@ endif()
 
 include(cmake/VideoModule.cmake)
 
-if(SKBUILD)
+if(python_module)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
@@ -70,6 +79,9 @@ if(SKBUILD)
   # Other packages bring their own copies of the codecs, so nothing but the entry point is shown.
   target_link_options(_core PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  if(FEEDLINE_PORTABLE)
+    include(cmake/Portable.cmake)
+  endif()
   install(TARGETS _core LIBRARY DESTINATION feedline)
 endif()
 

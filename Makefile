@@ -8,6 +8,8 @@ LLVM ?= 22
 CLANG ?=
 FUZZ ?= image
 FUZZ_SECONDS ?= 300
+# The ways of installing that check-release tries.
+FROM ?= wheel sdist git
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 # The path is spelled out, because make looks a bare command up on the PATH that it started with.
@@ -33,6 +35,7 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/pyt
 
 .PHONY: build demo tools packages servers dev build-core test test-core test-python test-ffmpeg \
 	test-gpu lint lint-core lint-python format bench bench-video bench-pack fuzz
+.PHONY: wheel check-release
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -158,6 +161,17 @@ fuzz: $(VENV)/.tools
 	mkdir -p build/fuzz/corpus/$(FUZZ)
 	FUZZ=$(FUZZ) build/fuzz/tests/core/fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=8192 \
 		-timeout=10 -artifact_prefix=build/fuzz/ build/fuzz/corpus/$(FUZZ) $(if $(DATA),"$(DATA)")
+
+wheel: $(VENV)/.release
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python scripts/release/make_wheel.py
+
+check-release: $(VENV)/.release $(if $(filter wheel sdist,$(FROM)),wheel)
+	scripts/system-packages ffmpeg
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python scripts/release/check_release.py $(FROM)
+
+$(VENV)/.release: $(VENV)/.tools
+	$(BIN)/pip install --quiet auditwheel build mypy patchelf
+	touch $@
 
 $(VENV)/.tools:
 	scripts/system-packages $(BUILD_PACKAGES)

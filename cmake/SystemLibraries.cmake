@@ -75,6 +75,8 @@ endif()
 # It describes internals, so the copy of another installation will not do.
 if(EXISTS "${libjpeg_INCLUDEDIR}/jpegint.h")
   target_compile_definitions(feedline_system INTERFACE FEEDLINE_HAS_JPEGINT)
+elseif(FEEDLINE_PORTABLE)
+  message(FATAL_ERROR "A release needs a libjpeg-turbo that ships jpegint.h, as Debian's does.")
 else()
   message(WARNING "This libjpeg-turbo ships no jpegint.h, so JPEGs will decode more slowly.")
 endif()

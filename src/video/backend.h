@@ -179,5 +179,5 @@ const Backend& backend();
 
 }  // namespace feedline::video
 
-// The module's one entry point.
+// The module's one entry point. Throws Unavailable if the FFmpeg that it found does not suit it.
 extern "C" [[gnu::visibility("default")]] const feedline::video::Backend* feedline_video_backend();

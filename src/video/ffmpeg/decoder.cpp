@@ -56,11 +56,11 @@ class CodecDecoder final : public Decoder {
     context_ = owned(avcodec_alloc_context3(&codec));
     if (avcodec_parameters_to_context(context_.get(), &parameters) < 0) throw std::bad_alloc();
     context_->thread_count = 1;
-#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 19, 100)
     // From 7.1 on, the ffmpeg program heeds a crop at the left even where rows lose their
     // alignment.
-    context_->flags |= AV_CODEC_FLAG_UNALIGNED;
-#endif
+    if (avcodec_version() >= AV_VERSION_INT(61, 19, 100)) {
+      context_->flags |= AV_CODEC_FLAG_UNALIGNED;
+    }
     // Left to learn its delay on the way, H.264's decoder loses frames.
     if (id == AV_CODEC_ID_H264) context_->has_b_frames = std::min(settings.delay, 16);
     // When it is emptied, it withholds good frames that follow a keyframe other than an IDR.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/error.h"
 #include "video/ffmpeg/parts.h"
 
 namespace feedline::video::ffmpeg {
@@ -20,6 +21,20 @@ class Module final : public Backend {
   [[nodiscard]] std::string version() const override { return av_version_info(); }
 };
 
+// A library's file name gives only its major version, and two things differ within one.
+void check_release() {
+  const unsigned found = avcodec_version();
+  // An earlier release lacks the last fields of the structures.
+  const bool earlier =
+      found < AV_VERSION_INT(LIBAVCODEC_VERSION_MAJOR, LIBAVCODEC_VERSION_MINOR, 0);
+  // 6.1 moved the display matrix, so a module for 6.0 would silently leave frames on their side.
+  constexpr unsigned kMatrixMoved = AV_VERSION_INT(60, 30, 100);
+  if (earlier || (LIBAVCODEC_VERSION_INT < kMatrixMoved && found >= kMatrixMoved)) {
+    throw Unavailable(std::string("a module for " LIBAVCODEC_IDENT " does not suit FFmpeg ") +
+                      av_version_info());
+  }
+}
+
 // Never destroyed, since threads may still be decoding while the process ends.
 const Module* const the_module = new Module;  // NOLINT(bugprone-throwing-static-initialization)
 
@@ -27,5 +42,6 @@ const Module* const the_module = new Module;  // NOLINT(bugprone-throwing-static
 }  // namespace feedline::video::ffmpeg
 
 const feedline::video::Backend* feedline_video_backend() {
+  feedline::video::ffmpeg::check_release();
   return feedline::video::ffmpeg::the_module;
 }
