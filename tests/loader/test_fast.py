@@ -4,7 +4,7 @@ from PIL import Image
 from torchvision import transforms as T
 
 import feedline as fl
-from pictures import assert_identical, encode, noise
+from pictures import assert_identical, cjpeg, encode, noise
 
 
 def both(data, steps, seed=0, **options):
@@ -27,6 +27,13 @@ def test_fast_shows_the_same_part_of_the_image(orientation, subsampling, side):
         steps = [T.RandomHorizontalFlip(), T.RandomResizedCrop(side, scale=(0.3, 1))]
         exact, fast = both(data, steps, seed, exif=True)
         assert 0 < (exact.float() - fast.float()).abs().mean() < 1
+
+
+@pytest.mark.parametrize("sampling", ["4x2", "2x4", "4x1", "1x4", "3x2", "1x2"])
+def test_fast_stays_close_at_rare_subsamplings(sampling):
+    data = cjpeg(noise(9, 7).resize((803, 597)), "-quality", "95", "-sample", sampling)
+    exact, fast = both(data, [T.CenterCrop(500), T.Resize(120)])
+    assert (exact.float() - fast.float()).abs().mean() < 1
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ class JpegSource final : public Source {
   JpegSource(Buffer encoded, Structure structure);
 
   [[nodiscard]] Bytes encoded() const { return encoded_.bytes().first(structure_.end); }
-  [[nodiscard]] int most_reduction() const override { return 8; }
+  // libjpeg-turbo 2.1 crops a reduced image wrongly where chroma is subsampled by more than two.
+  [[nodiscard]] int most_reduction() const override { return structure_.most_sampling > 2 ? 1 : 8; }
   [[nodiscard]] Pixels decode(const Rect& region, int reduction) const override;
 
  private:

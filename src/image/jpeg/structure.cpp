@@ -106,6 +106,7 @@ class Checker {
       // libjpeg's guess at what is missing differs from release to release.
       require(std::ranges::count(component.missing_bits, 0) == 64, "the JPEG lacks some scans");
     }
+    result_.most_sampling = std::max(most_across_, most_down_);
     result_.end = offset();
     return std::move(result_);
   }

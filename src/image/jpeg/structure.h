@@ -17,6 +17,8 @@ struct Structure {
 
   Size size;
   int components = 0;
+  // The largest sampling factor, across or down.
+  int most_sampling = 1;
   // Just past the end-of-image marker.
   size_t end = 0;
   // The coded data between restart markers. Empty unless one sequential scan holds the image.
