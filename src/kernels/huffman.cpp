@@ -39,7 +39,7 @@ class BitReader {
     drop(bit_position % 8);
   }
 
-  // Leaves at least 56 bits in window(), without a branch.
+  // Fills window(), without a branch. At most 56 bits may be dropped before the next refill.
   HWY_INLINE void refill() {
     uint64_t word = 0;
     std::memcpy(&word, next_, sizeof word);
@@ -75,6 +75,9 @@ class BitReader {
 constexpr size_t kInvalid = 1000;
 
 // Each step returns the next coefficient's index: 64 or more ends the block.
+//
+// Each look-up waits for the one before it, so a step refills only after its look-up has begun. Two
+// steps take at most 44 of the window's 64 bits, which leaves enough for the next look-up.
 
 // For long codes and the block's very end.
 template <bool kKeep>
@@ -85,16 +88,17 @@ HWY_INLINE size_t careful_step(BitReader& reader, const AcTable& table, size_t k
   const size_t value_bits = symbol.value & 15U;
   if (symbol.code_bits == 0) return kInvalid;
   const int value = reader.take_value(symbol.code_bits + value_bits, (1U << value_bits) - 1);
+  reader.refill();
   if (value_bits == 0) return zeros == 15 ? k + 16 : 64;
   if (k + zeros > 63) return kInvalid;
   if constexpr (kKeep) block[kZigzag[k + zeros]] = static_cast<int16_t>(value);
   return k + zeros + 1;
 }
 
-// Takes at most 20 bits, or refills and leaves at least 25.
-template <bool kKeep>
+template <bool kKeep, bool kRefill>
 HWY_INLINE size_t step(BitReader& reader, const AcTable& table, size_t k, int16_t* block) {
   const AcTable::Entry& entry = table.next(reader.window());
+  if constexpr (kRefill) reader.refill();
   const size_t last = k + entry.last_offset;
   if (HWY_UNLIKELY(last > 63)) return careful_step<kKeep>(reader, table, k, block);
   const size_t next = k + entry.advance;
@@ -110,23 +114,48 @@ HWY_INLINE size_t step(BitReader& reader, const AcTable& table, size_t k, int16_
 }
 
 template <bool kKeep>
+HWY_INLINE size_t step_through(BitReader& reader, const AcTable& table, int16_t* block) {
+  for (size_t k = 1;;) {
+    k = step<kKeep, true>(reader, table, k, block);
+    if (k > 63) return k;
+    k = step<kKeep, false>(reader, table, k, block);
+    if (k > 63) return k;
+  }
+}
+
+// A step over more symbols, whose values are not wanted.
+template <bool kRefill>
+HWY_INLINE size_t leap(BitReader& reader, const SkipTable& skip, const AcTable& table, size_t k) {
+  const SkipTable::Entry& entry = skip.next(reader.window());
+  if constexpr (kRefill) reader.refill();
+  const size_t next = k + entry.advance;
+  if (HWY_UNLIKELY(next > 64) && HWY_UNLIKELY(next - SkipTable::kEnd > 63)) {
+    return careful_step<false>(reader, table, k, nullptr);
+  }
+  reader.drop(entry.bits);
+  return next;
+}
+
+HWY_INLINE size_t leap_through(BitReader& reader, const SkipTable& skip, const AcTable& table) {
+  for (size_t k = 1;;) {
+    k = leap<true>(reader, skip, table, k);
+    if (k > 63) return k;
+    k = leap<false>(reader, skip, table, k);
+    if (k > 63) return k;
+  }
+}
+
+template <bool kKeep>
 HWY_INLINE bool decode_block(BitReader& reader, const BlockCoding& coding, int16_t* block) {
-  reader.refill();
   const SymbolTable::Symbol dc = coding.dc->next(reader.window());
+  reader.refill();
   if (HWY_UNLIKELY(dc.code_bits == 0 || dc.value > 15)) return false;
   *coding.previous_dc += reader.take_value(dc.code_bits + dc.value, (1U << dc.value) - 1);
   if constexpr (kKeep) block[0] = static_cast<int16_t>(*coding.previous_dc);
 
-  const AcTable& table = *coding.ac;
-  size_t k = 1;
-  while (true) {
-    k = step<kKeep>(reader, table, k, block);
-    if (k > 63) break;
-    reader.refill();
-    k = step<kKeep>(reader, table, k, block);
-    if (k > 63) break;
-  }
-  return k != kInvalid;
+  if (kKeep && coding.needs_ac) return step_through<true>(reader, *coding.ac, block) != kInvalid;
+  if (coding.skip == nullptr) return step_through<false>(reader, *coding.ac, block) != kInvalid;
+  return leap_through(reader, *coding.skip, *coding.ac) != kInvalid;
 }
 
 template <bool kKeep>

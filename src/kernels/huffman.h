@@ -13,6 +13,10 @@ struct BlockCoding {
   const SymbolTable* dc = nullptr;
   const AcTable* ac = nullptr;
   uint32_t* previous_dc = nullptr;  // Shared by the blocks of a component.
+  // Optional, and made from `ac`. It repays its making only on much data.
+  const SkipTable* skip = nullptr;
+  // False for a block that is decoded to a single sample, which is its DC coefficient.
+  bool needs_ac = true;
 };
 
 // decode_unit() reads at most this far past `bit_position`: 10 blocks of 64 coefficients of 31

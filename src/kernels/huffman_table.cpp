@@ -63,4 +63,32 @@ AcTable::AcTable(const HuffmanCode& code) : symbols_(code) {
   }
 }
 
+SkipTable::SkipTable(const SymbolTable& symbols) {
+  // Each narrower index has a table too, at [1 << width, 2 << width). An entry is its first symbol
+  // and then the entry of the bits that are left.
+  std::array<Entry, 1 << kIndexBits> narrower;
+  for (int width = 1; width <= kIndexBits; ++width) {
+    Entry* const table = width == kIndexBits ? entries_.data() : &narrower[size_t{1} << width];
+    for (size_t index = 0; index < size_t{1} << width;) {
+      const SymbolTable::Symbol symbol = symbols.next(uint64_t{index} << (64 - width));
+      const AcTable::Entry first = single(symbol);
+      if (first.bits == 0 || symbol.code_bits > width) {
+        ++index;
+        continue;
+      }
+      const size_t count = size_t{1} << (width - symbol.code_bits);
+      const bool ends = first.advance == AcTable::kPastBlock;
+      std::fill_n(&table[index], count, Entry{first.bits, ends ? kEnd : first.advance});
+      const size_t rests = ends || first.bits >= width ? 0 : size_t{1} << (width - first.bits);
+      for (size_t i = 0; rests != 0 && i < count; ++i) {
+        const Entry rest = narrower[rests + (i & (rests - 1))];
+        if (first.advance + (rest.advance % kEnd) >= kUnknown) continue;
+        table[index + i].bits += rest.bits;
+        table[index + i].advance += rest.advance;
+      }
+      index += count;
+    }
+  }
+}
+
 }  // namespace feedline::kernels

@@ -83,6 +83,31 @@ class AcTable {
   std::array<Entry, 1 << kIndexBits> entries_;
 };
 
+// Passes over AC coefficients whose values are not wanted: all those whose codes lie within the
+// index, with one look-up.
+class SkipTable {
+ public:
+  static constexpr int kIndexBits = 12;
+  // As `advance`, the first symbol is too long for this table.
+  static constexpr uint8_t kUnknown = 64;
+  // Added to `advance` where the last symbol ends the block.
+  static constexpr uint8_t kEnd = 128;
+
+  struct Entry {
+    uint8_t bits = 0;
+    uint8_t advance = kUnknown;
+  };
+
+  explicit SkipTable(const SymbolTable& symbols);
+
+  [[nodiscard]] const Entry& next(uint64_t bits) const {
+    return entries_[bits >> (64 - kIndexBits)];
+  }
+
+ private:
+  std::array<Entry, 1 << kIndexBits> entries_;
+};
+
 // JPEG writes a negative value as its ones' complement, in as many bits as `mask` has.
 inline int signed_value(uint32_t raw, uint32_t mask) {
   const int negative = static_cast<int>((2 * raw) - mask) >> 31;

@@ -8,6 +8,12 @@
 namespace feedline::image::jpeg {
 namespace {
 
+// Whether so many of the scan's units hold enough data to repay the making of a skip table.
+bool worth_a_table(int64_t units, const jpeg_decompress_struct& jpeg, Bytes file) {
+  constexpr int64_t kLeastBytes = 64 << 10;
+  return units * std::ssize(file) >= kLeastBytes * jpeg.MCUs_per_row * jpeg.MCU_rows_in_scan;
+}
+
 template <typename Table>
 const Table* build_once(std::optional<Table>& slot, const JHUFF_TBL& source) {
   if (slot) return &*slot;
@@ -26,13 +32,21 @@ EntropyDecoder::EntropyDecoder(const jpeg_decompress_struct& jpeg, Bytes file,
       units_in_row_(jpeg.MCUs_per_row),
       units_in_interval_(jpeg.restart_interval != 0 ? jpeg.restart_interval
                                                     : units_in_row_ * jpeg.MCU_rows_in_scan) {
+  const int64_t read_units = units_in_row_ * wanted.bottom;
+  const int64_t unwanted_units = read_units - wanted.size().area();
   for (size_t block = 0; block < blocks_in_unit_; ++block) {
     const int member = jpeg.MCU_membership[block];
-    const int dc = jpeg.cur_comp_info[member]->dc_tbl_no;
-    const int ac = jpeg.cur_comp_info[member]->ac_tbl_no;
-    codings_.at(block) = {build_once(dc_tables_.at(dc), *jpeg.dc_huff_tbl_ptrs[dc]),
-                          build_once(ac_tables_.at(ac), *jpeg.ac_huff_tbl_ptrs[ac]),
-                          &previous_dc_.at(member)};
+    const jpeg_component_info& component = *jpeg.cur_comp_info[member];
+    const int dc = component.dc_tbl_no;
+    const int ac = component.ac_tbl_no;
+    kernels::BlockCoding& coding = codings_.at(block);
+    coding = {build_once(dc_tables_.at(dc), *jpeg.dc_huff_tbl_ptrs[dc]),
+              build_once(ac_tables_.at(ac), *jpeg.ac_huff_tbl_ptrs[ac]), &previous_dc_.at(member)};
+    coding.needs_ac = component.MCU_sample_width > component.MCU_width;
+    if (worth_a_table(coding.needs_ac ? unwanted_units : read_units, jpeg, file)) {
+      std::optional<kernels::SkipTable>& skip = skip_tables_.at(ac);
+      coding.skip = skip ? &*skip : &skip.emplace(coding.ac->symbols());
+    }
   }
   size_t longest = 0;
   for (const auto& interval : intervals) longest = std::max(longest, interval.end - interval.begin);

@@ -31,6 +31,7 @@ class EntropyDecoder {
 
   std::array<std::optional<kernels::SymbolTable>, NUM_HUFF_TBLS> dc_tables_;
   std::array<std::optional<kernels::AcTable>, NUM_HUFF_TBLS> ac_tables_;
+  std::array<std::optional<kernels::SkipTable>, NUM_HUFF_TBLS> skip_tables_;
   std::array<uint32_t, MAX_COMPS_IN_SCAN> previous_dc_{};
   std::array<kernels::BlockCoding, D_MAX_BLOCKS_IN_MCU> codings_;
   size_t blocks_in_unit_;
