@@ -3,7 +3,7 @@
 import multiprocessing
 from typing import TYPE_CHECKING, Any
 
-from feedline.hooks.peek import class_of, is_a
+from feedline.hooks.peek import class_of, is_a, peek
 from feedline.settings import reach, sending
 from feedline.settings.loader_option import LoaderOption
 from feedline.settings.values import Count
@@ -26,6 +26,15 @@ def _shards_by_worker(loader: Any) -> bool:
     ):
         return True
     return {"get_worker_info", "num_workers"} <= reach.names_in(reach.functions(held, "webdataset"))
+
+
+def _has_a_quota(loader: Any) -> bool:
+    """webdataset's with_epoch() counts in each worker by itself."""
+    return any(
+        peek(each, "repetitions") != 1 and (peek(each, "nsamples") or 0) > 0
+        for each in reach.objects([loader.dataset])
+        if is_a(each, "webdataset", "DataPipeline")
+    )
 
 
 def _prepares_the_worker(worker_init_fn: Any) -> bool:
@@ -78,6 +87,11 @@ class NumWorkers(LoaderOption):
                 return (
                     f"{name} is iterable and is not seen to shard by get_worker_info(), "
                     "so each worker would yield every sample"
+                )
+            if _has_a_quota(loader):
+                return (
+                    "with_epoch() fixes what each worker yields, so an epoch would change its "
+                    "length. Set the script's own option for workers"
                 )
         if not wanted and _prepares_the_worker(loader.worker_init_fn):
             return "the loader's worker_init_fn would not run, and it does more than seed"
