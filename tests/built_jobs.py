@@ -127,6 +127,7 @@ def job(
             "num_workers": workers,
             "steps": BATCHES,
             "batches": BATCHES,
+            "samples": 32 * BATCHES,
             "duration_s": DURATION_S,
             "threads": crew,
             "data_wait_fraction": 0 if eased else wait,

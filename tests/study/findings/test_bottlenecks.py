@@ -130,6 +130,8 @@ def test_oversubscription():
     assert (finding.status, finding.tests) == ("hypothesis", ["num_workers=4"])
     pools = {"resources": process(cpu_cores=rate(1), run_delay_fraction=rate(7))}
     assert first("oversubscription", worker=pools, **crowded).tests == ["worker_threads=1"]
+    videos = first("oversubscription", worker=pools, stages={"video_decode:decord": 1}, **crowded)
+    assert (videos.tests, "num_threads=1" in videos.remedy) == ([], True)
     assert causes(wait=0.5, workers=8, use={"runnable_threads": rate(9)}) == ["decode"]
     assert causes(workers=32, use={"runnable_threads": rate(32)}) == ["compute_bound"]
 

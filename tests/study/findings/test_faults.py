@@ -110,6 +110,8 @@ def test_a_leak_names_its_process_its_rate_and_the_time_left():
     finding = first("memory_leak", worker={"resources": growing}, use=room)
     assert "Worker 0 of rank 0" in finding.evidence and "20 MiB a second" in finding.evidence
     assert (finding.status, finding.cost[-8:]) == ("hypothesis", "100.0 s.")
+    # A few videos of different sizes raise the allocator's high-water mark in the same way.
+    assert "memory_leak" not in causes(worker={"resources": growing}, rank={"samples": 24})
     opened = process(descriptors=level(*range(0, 200, 10)))
     assert "descriptors" in first("memory_leak", rank={"resources": opened}).evidence
 

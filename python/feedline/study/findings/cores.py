@@ -136,7 +136,13 @@ def oversubscription(job: Job) -> Found | None:
     tests = _fewer(job, machine.host.cpu_limit / machine.ranks)
     why = "There are more workers than the cores can run, and they evict each other's caches."
     pooled = job.num_workers and _runnable_in_workers(machine) > 1.5 * len(machine.workers)
-    if pooled and job.settings.get("worker_threads") != "1":
+    remedy = "Run about one busy thread for each core, as with cv2.setNumThreads(0) in workers."
+    making_s = sum(stage.self_s for stage in job.metrics.stages)
+    # worker_threads does not reach these two.
+    if pooled and job.stage_s("video_decode:decord", "video_decode:torchcodec") > making_s / 2:
+        why = "The video decoder starts threads in every worker, and they compete."
+        remedy = "Ask for one: decord's num_threads=1, or torchcodec's num_ffmpeg_threads=1."
+    elif pooled and job.settings.get("worker_threads") != "1":
         tests.insert(0, "worker_threads=1")
         why = "A library starts a pool of threads in every worker, and the pools compete."
     finding = Finding(
@@ -149,7 +155,7 @@ def oversubscription(job: Job) -> Found | None:
         max_gain=job.gain(crowding),
         hypothesis=why,
         tests=tests,
-        remedy="Run about one busy thread for each core, as with cv2.setNumThreads(0) in workers.",
+        remedy=remedy,
     )
     return Found(Place.ROOT, finding)
 

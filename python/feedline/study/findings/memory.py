@@ -30,6 +30,8 @@ _LEAKS = {
 _LEAST_READINGS = 8
 # webdataset fills a shuffle buffer while it gives samples, and the usual ones hold fewer than this.
 _BUFFERED_SAMPLES = 10_000
+# Until it has made so many, a process still meets samples that are larger than all before.
+_SETTLING_SAMPLES = 64
 _FULL = 0.75
 
 
@@ -104,7 +106,9 @@ class _Leak:
 
 
 def _may_fill_a_buffer(job: Job, rank: Rank) -> bool:
-    return job.has_stage("shuffle") and rank.samples < _BUFFERED_SAMPLES * max(rank.num_workers, 1)
+    """Its allocator's, or a shuffle's."""
+    least = _BUFFERED_SAMPLES if job.has_stage("shuffle") else _SETTLING_SAMPLES
+    return rank.samples < least * max(rank.num_workers, 1)
 
 
 def _leaks(job: Job) -> Iterator[_Leak]:
