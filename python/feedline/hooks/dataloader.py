@@ -74,7 +74,8 @@ class DataLoaderHooks:
             if not making.in_worker:
                 thread.from_workers |= "_workers" in iterator.__dict__
                 with stepping_aside("following a loader's tasks"):
-                    tasks.note_delivery(iterator, hand_over.thread.loader, thread.in_wrapper)
+                    loader = hand_over.thread.loader
+                    tasks.note_delivery(iterator, loader, delivered, thread.in_wrapper)
             return delivered
 
         return next_batch

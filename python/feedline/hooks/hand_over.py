@@ -8,7 +8,7 @@ import threading
 from typing import Any
 
 from feedline import _core
-from feedline.hooks import making
+from feedline.hooks import keys, making
 from feedline.hooks.patch import Function, replace
 
 # On a loader's queue of results: the loader's name.
@@ -21,6 +21,8 @@ class _Thread(threading.local):
     # The queue that this thread pins from, if that is its job.
     source: Any = None
     pinning = False
+    # In a worker, the task that it is working on.
+    task: int | None = None
 
 
 thread = _Thread()
@@ -46,20 +48,31 @@ class _Pickler:
 
     def dumps(self, message: Any, *args: Any) -> Any:
         start_ns = _core.now_ns()
-        pickled = self._real.dumps(message, *args)
-        if making.in_worker and (task := _task(message)) is not None:
+        task = _task(message) if making.in_worker else None
+        pickled = self._real.dumps(message if task is None else keys.wrapped(message, task), *args)
+        if task is not None:
             _core.emit(_core.Kind.SEND, 0, start_ns, task)
         return pickled
 
     def loads(self, pickled: Any) -> Any:
         start_ns = _core.now_ns()
-        message = self._real.loads(pickled)
+        message, its_keys = self._real.loads(pickled), keys.arrived()
         if (task := _task(message)) is not None:
             if making.in_worker:
+                thread.task = task
                 _core.mark(_core.Kind.TASK, 0, task)
             elif loader := _loader():
+                keys.keep(loader, task, its_keys)
                 _core.emit(_core.Kind.RECEIVE, loader, start_ns, task)
         return message
+
+
+def note_keys(item: Any) -> None:
+    """Keeps those of a batch that a stream has just given, until that is sent or delivered."""
+    if making.in_worker:
+        keys.keep(0, thread.task, keys.of(item))
+    else:
+        keys.keep(thread.loader, None, keys.of(item))
 
 
 def hook_queues(queues: Any) -> None:

@@ -22,7 +22,7 @@ _FIRST_FILES = 64
 class _Current(threading.local):
     def __init__(self) -> None:
         self.start_ns = 0  # Zero between samples.
-        self.flags = 0
+        self.flags = self.first = 0
         self.key: Any = None
         self.file: Any = None
         self.last_file: Any = None
@@ -33,9 +33,10 @@ class _Current(threading.local):
 _current = _Current()
 
 
-def begin(whole_batch: bool = False) -> None:
+def begin(whole_batch: bool = False, stream: Stream | None = None) -> None:
     current = _current
     current.flags = _core.WHOLE_BATCH if whole_batch else 0
+    current.first = stream.flags if stream else 0
     current.key = current.file = None
     current.start_ns = _core.now_ns()
 
@@ -55,7 +56,7 @@ def _name(index: Any) -> str:
     return f"index {index}" if known else f"sample {current.samples} of process {os.getpid()}"
 
 
-def end(index: Any = None, flags: int = 0) -> None:
+def end(index: Any = None) -> None:
     current = _current
     start_ns, current.start_ns = current.start_ns, 0
     if not start_ns:
@@ -72,22 +73,29 @@ def end(index: Any = None, flags: int = 0) -> None:
             name = notes.store(redact.redact_text(_name(index)))
         except Exception as error:
             step_aside("naming slow samples", error)
-    _core.emit(_core.Kind.SAMPLE, 0, start_ns, name, current.flags | flags)
+    _core.emit(_core.Kind.SAMPLE, 0, start_ns, name, current.flags | current.first)
 
 
 def _finish(sample: Any, index: Any, stream: Stream | None) -> None:
+    end(index)
     if stream is None:
-        return end(index)
-    end(index, stream.flags)
+        return
     current = _current
     # A sample that opened several files, or a shard, is not named by the first.
     own = current.key is None and (current.file is current.last_file or _is_same_file())
-    return stream.add(sample, index, current.file if own else None)
+    stream.add(sample, index, current.file if own else None)
 
 
 def _is_same_file() -> bool:
     first, last = _current.file, _current.last_file
     return first is not None and os.fspath(first) == os.fspath(last)
+
+
+def end_if_it_read() -> None:
+    if _current.file is None:
+        discard()
+    else:
+        end()
 
 
 def discard() -> None:
@@ -142,7 +150,7 @@ class _Dataset:
         self._dataset, self._whole_batch, self._stream = dataset, whole_batch, stream
 
     def __getitem__(self, index: Any) -> Any:
-        begin(self._whole_batch and isinstance(index, list))
+        begin(self._whole_batch and isinstance(index, list), self._stream)
         sample = self._dataset[index]
         _finish(sample, index, self._stream)
         return sample
@@ -150,7 +158,7 @@ class _Dataset:
 
 class _BatchedDataset(_Dataset):
     def __getitems__(self, indices: Any) -> Any:
-        begin(whole_batch=True)
+        begin(whole_batch=True, stream=self._stream)
         samples = self._dataset.__getitems__(indices)
         _finish(samples, indices, self._stream)
         return samples
@@ -173,7 +181,7 @@ class Items:
         self._iterator, self._whole_batch, self._stream = iterator, not collated, stream
 
     def __next__(self) -> Any:
-        begin(self._whole_batch)
+        begin(self._whole_batch, self._stream)
         try:
             item = next(self._iterator)
         except StopIteration:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from feedline import _core
-from feedline.hooks import deaths, hand_over
+from feedline.hooks import deaths, hand_over, keys
 from feedline.hooks.patch import Function, replace
 
 _INDICES = "_feedline_indices"
@@ -52,14 +52,16 @@ def announce_workers(iterator: Any, loader: int) -> None:
         replace(type(iterator), "_get_data", _make_get_data)
 
 
-def note_delivery(iterator: Any, loader: int, with_samples: bool) -> int:
+def note_delivery(iterator: Any, loader: int, delivered: Any, with_samples: bool) -> int:
     """Call it just after next(). Gives the number of samples that the sampler chose, or else 0."""
     state, task = vars(iterator), None
     if "_rcvd_idx" in state:
         task = state["_rcvd_idx"] - 1 if state.get("_in_order", True) else state.get(_ARRIVED)
         if type(task) is int and task >= 0:
             _core.mark(_core.Kind.DELIVER, loader, task)
-    index = state.get(_INDICES, {}).pop(task, None)
+    index, carried = state.get(_INDICES, {}).pop(task, None), keys.take(loader, task)
+    if carried and with_samples and keys.within(delivered) is None:
+        _core.emit_identities(loader, carried)
     if index is None or not with_samples:
         return 0
     is_list = isinstance(index, list | tuple | range)

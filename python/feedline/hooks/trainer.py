@@ -7,7 +7,18 @@ from typing import Any
 import torch
 
 from feedline import _core
-from feedline.hooks import batch, contents, drain, hand_over, making, relay, shapes, stop, tasks
+from feedline.hooks import (
+    batch,
+    contents,
+    drain,
+    hand_over,
+    keys,
+    making,
+    relay,
+    shapes,
+    stop,
+    tasks,
+)
 from feedline.hooks.device import DeviceClock
 from feedline.hooks.intent import Intent
 from feedline.hooks.job import Job
@@ -155,13 +166,13 @@ class Trainer:
         samples = watch.samples
         with stepping_aside("following a loader's tasks"):
             if watch.replayed is None and not samples:
-                samples = tasks.note_delivery(iterator, watch.name, with_samples=True)
+                samples = tasks.note_delivery(iterator, watch.name, delivered, with_samples=True)
         if not samples:
             samples = watch.batch_size or 1
             with stepping_aside("counting the samples in a batch"):
                 samples = batch.count_samples(delivered, watch.batch_size)
-                if type(delivered) is dict and type(keys := delivered.get("__key__")) is list:
-                    _core.emit_identities(watch.name, keys)
+                if own := keys.within(delivered):
+                    _core.emit_identities(watch.name, own)
         with stepping_aside("describing batches"):
             relay.note_thread()
             shapes.note_batch(delivered)

@@ -16,6 +16,7 @@ PACKAGES: dict[str, tuple[str, ...]] = {
         *("fsspec", "s3fs", "boto3", "litdata", "ffcv", "h5py", "lmdb", "imageio", "simplejpeg"),
     )
 } | {
+    "open_clip": ("open-clip-torch",),
     "PIL": ("pillow", "pillow-simd"),
     "cv2": tuple(f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", "-headless")),
     "decord": ("decord", "eva-decord", "decord2"),

@@ -61,14 +61,22 @@ def _make_fetch(original: Function, field: str, watch: Callable[[Any], Any]) -> 
 def _watch_collate(collate: Function, collated: bool) -> Function:
     timed_collate = timed(_core.Kind.COLLATE, collate)
 
+    def convert_batch(batch: Any) -> Any:
+        hand_over.note_keys(batch)
+        return timed_collate(batch)
+
     def collate_samples(batch: Any) -> Any:
         try:
             shapes.note_sequences(batch)
         except Exception as error:
             step_aside("measuring sequences", error)
-        return timed_collate(batch)
+        # Many scripts leave all their reading and decoding to this function.
+        samples.begin(whole_batch=True)
+        made = timed_collate(batch)
+        samples.end_if_it_read()
+        return made
 
-    return collate_samples if collated else timed_collate
+    return collate_samples if collated else convert_batch
 
 
 def _make_init(original: Function) -> Function:

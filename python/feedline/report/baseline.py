@@ -16,7 +16,7 @@ from feedline.study.findings import FAULTS
 from feedline.study.findings.finding import Finding
 from feedline.study.metrics import Metrics
 from feedline.study.summary import Summary
-from feedline.units import count, duration
+from feedline.units import count, duration, number
 
 _MOST_STAGES, _MOST_LISTED, _MOST_RANKS = 14, 3, 8
 _PHASES = {
@@ -96,7 +96,7 @@ def _show_ranks(console: Console, metrics: Metrics) -> None:
         collective = rank.step_parts["collective"]
         table.add_row(
             Text(printable(f"  {rank.rank} on {metrics.hosts[rank.host].name}")),
-            "" if rank.samples_per_s is None else f"{rank.samples_per_s:,.0f}",
+            "" if rank.samples_per_s is None else number(rank.samples_per_s),
             "" if rank.data_wait_fraction is None else f"{rank.data_wait_fraction:.0%}",
             f"{collective.share:.0%}" if collective else "",
             duration(rank.step_time_s.p99) if rank.step_time_s else "",

@@ -9,7 +9,7 @@ from feedline.study.inputs import Inputs
 from feedline.study.metrics import Metrics
 from feedline.study.process_use import ProcessUse
 from feedline.study.workload import Workload
-from feedline.units import count, duration, join, size
+from feedline.units import count, duration, join, size, throughput
 
 Rows = Iterator[tuple[str, str]]
 # Each with its value, and how that was found.
@@ -72,16 +72,16 @@ def rates(metrics: Metrics) -> Rows:
     if (rate := metrics.end_to_end_samples_per_s) is not None:
         evaluation = metrics.step_parts["evaluation"]
         included = evaluation and f"with evaluation for {evaluation.share:.0%} of the time"
-        yield "End to end", join(f"{rate:,.0f} samples/s", included)
+        yield "End to end", join(throughput(rate), included)
     if (rate := metrics.pipeline_samples_per_s) is not None:
         how = "an estimate; --data-only measures it" if metrics.pipeline_is_estimate else "no model"
-        yield "Pipeline alone", f"{rate:,.0f} samples/s ({how})"
+        yield "Pipeline alone", f"{throughput(rate)} ({how})"
     if (rate := metrics.model_samples_per_s) is not None:
         how = "an estimate; --replay measures it" if metrics.model_is_estimate else "a cached batch"
-        yield "Model alone", f"{rate:,.0f} samples/s ({how})"
+        yield "Model alone", f"{throughput(rate)} ({how})"
     if not any((metrics.end_to_end_samples_per_s, metrics.pipeline_samples_per_s, rate)):
         own = sum(rank.samples_per_s or 0 for rank in metrics.ranks)
-        yield "These ranks", f"{own:,.0f} samples/s"
+        yield "These ranks", throughput(own)
     if (wait := metrics.data_wait_fraction) is not None:
         others = metrics.other_loaders_wait_fraction or 0
         rest = others >= 0.005 and f"{others:.0%} for other loaders"
@@ -195,7 +195,7 @@ def _processors(metrics: Metrics) -> Rows:
             "CPU",
             join(
                 f"{max(used)[0]:.1f} of {count(max(used)[1] or 0, 'core')}",
-                delays and f"workers wait for a core {sum(delays) / len(delays):.0%}",
+                delays and f"{sum(delays) / len(delays):.2f} threads of a worker wait for a core",
                 throttled and f"throttled in {max(throttled):.0%} of periods",
             ),
         )

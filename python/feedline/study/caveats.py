@@ -23,6 +23,8 @@ def _about_steps(
         yield "The disk or its budget was full, so later steps were not recorded. See --max-disk."
     elif seen == 0 and damaged:
         yield "No step can be read from what is left of the run folder."
+    elif seen == 0 and record.exit_status:
+        yield "It ended before its first step, so nothing was measured. Its own output says why."
     elif seen == 0:
         yield (
             "The command took no batch from a torch DataLoader or a feedline.Loader, so nothing "

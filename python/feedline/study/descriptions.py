@@ -53,6 +53,11 @@ def read_loaders(raw: Path) -> list[LoaderDescription]:
     ]
 
 
+def read_worker_versions(raw: Path) -> dict[str, str]:
+    lines = _lines(raw, "workers", versions=dict)
+    return {name: str(version) for line in lines for name, version in line["versions"].items()}
+
+
 def read_setups(raw: Path) -> list[RankSetup]:
     return [
         RankSetup(

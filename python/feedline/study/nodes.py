@@ -2,11 +2,17 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from feedline.errors import Error, StorageError
 from feedline.study import inventory, salvage, specimens
-from feedline.study.descriptions import LoaderDescription, RankSetup, read_loaders, read_setups
+from feedline.study.descriptions import (
+    LoaderDescription,
+    RankSetup,
+    read_loaders,
+    read_setups,
+    read_worker_versions,
+)
 from feedline.study.files import DAMAGE, read_versioned
 from feedline.study.manifest import host
 from feedline.study.resources import read_resources
@@ -25,6 +31,7 @@ class Node:
     videos: specimens.Specimens | None = None
     # The fields of the record that could not be read, and so are assumed.
     assumed: Sequence[str] = ()
+    worker_versions: dict[str, str] = field(default_factory=dict)
 
 
 def _sampled_cores(folder: RunFolder) -> int | None:
@@ -51,8 +58,9 @@ def _open(folder: RunFolder, sibling: RunRecord | None, thorough: bool) -> Node:
         machine = host.Host(record.host, cores or 1, cores or 1)
     try:
         loaders, setups = read_loaders(folder.raw), read_setups(folder.raw)
+        versions = read_worker_versions(folder.raw)
     except OSError as error:
-        loaders, setups = [], []
+        loaders, setups, versions = [], [], {}
         problems.append(f"{error.filename}: {error.strerror}")
     videos = None
     try:
@@ -60,7 +68,7 @@ def _open(folder: RunFolder, sibling: RunRecord | None, thorough: bool) -> Node:
             videos = specimens.read(folder.videos)
     except DAMAGE as error:
         problems.append(f"{folder.videos} is damaged ({error})")
-    return Node(folder, record, machine, loaders, setups, problems, videos, assumed)
+    return Node(folder, record, machine, loaders, setups, problems, videos, assumed, versions)
 
 
 def _options(record: RunRecord) -> dict[str, object]:

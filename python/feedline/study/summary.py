@@ -32,7 +32,7 @@ from feedline.study.workload import Workload, infer
 
 # Past this, the workers' series over time would make the summary too large to open.
 _MOST_WORKERS_WITH_SERIES = 256
-_WHOLE_RUN_NS = (0, 2**60 - 1)
+_LATEST_NS = 2**60 - 1
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,8 @@ class Summary:
     @property
     def versions(self) -> dict[str, str]:
         versions = {"feedline": self.record.feedline_version}
+        for node in reversed(self.nodes):
+            versions |= node.worker_versions
         for line in reversed(self.loaders):
             versions |= line.versions
         return versions
@@ -167,12 +169,11 @@ class Summary:
         return content | {"not_measured": self.not_measured}
 
 
-def _resources(node: Node, ranks: Sequence[_core.RankMetrics]) -> Resources | None:
-    edges = [edge for rank in ranks for edge in rank.edges_ns]
+def _resources(node: Node, ranks: Sequence[_core.RankMetrics], started_ns: int) -> Resources | None:
+    """Of the measured steps, or with none of the whole run."""
+    edges = [edge for rank in ranks for edge in rank.edges_ns] or [started_ns, _LATEST_NS]
     try:
-        return read_resources(
-            node.folder.samples, *((min(edges), max(edges)) if edges else _WHOLE_RUN_NS)
-        )
+        return read_resources(node.folder.samples, min(edges), max(edges))
     except StorageError as error:
         node.problems.append(str(error).rstrip("."))
         return None
@@ -223,7 +224,7 @@ def _summarise(nodes: list[Node], overrides: Overrides, trace: Path | None) -> S
         files = data.files_seen(loader for rank in own for loader in rank.loaders)
         places.append(storage.storage_under(files, node.host.mounts))
         counted = data.devices_count(each.mount.file_system for each in places[-1] if each.mount)
-        contexts.append(Context(clock, _resources(node, own), counted))
+        contexts.append(Context(clock, _resources(node, own, clock.started_ns), counted))
 
     workload, scale = infer(ranks, [line for node in nodes for line in node.setups], overrides)
     metrics = combine(measured, nodes, contexts, scale)

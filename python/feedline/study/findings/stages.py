@@ -227,7 +227,9 @@ def _has_large_tensors(job: Job) -> bool:
 def collate(job: Job) -> Found | None:
     share, leader = _shares(job, "collate", "assemble")
     evidence = _takes(job, "Collating", share, leader)
-    name = job.option("collate_fn", str) or leader or "collate_fn"
+    name = job.option("collate_fn", str)
+    if name in (None, "default_convert"):  # A stream that makes its own batches has its own.
+        name = leader or name or "collate_fn"
     if name == "default_collate":
         why = "Large batches are written to fresh memory, one page fault at a time."
         remedy = "Keep images as uint8 until they reach the GPU."
@@ -235,7 +237,7 @@ def collate(job: Job) -> Found | None:
         off = job.settings.get("accelerate") == "off"
         tests = ["accelerate=exact"] if off and job.num_workers and _has_large_tensors(job) else []
     else:
-        why, tests = f"{name} loops in Python, or copies the batch more than once.", []
+        why, tests = f"{name} works on single samples, or copies the batch more than once.", []
         line = _line(job, "collate")
         remedy = f"Speed up {name}. Its costliest line is {line}" if line else f"Speed up {name}."
     return _found(job, "collate", share, evidence, why, tests, remedy)

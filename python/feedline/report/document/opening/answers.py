@@ -8,6 +8,7 @@ from feedline.report.document.model import Answer, Block, Command, Paragraph
 from feedline.report.document.opening import gist
 from feedline.study.experiments.records import PLAN, Experiment
 from feedline.study.findings.finding import Finding
+from feedline.study.findings.job import loss_of
 from feedline.study.summary import Summary
 from feedline.units import count, interval, span, times
 
@@ -106,6 +107,8 @@ def _cost(summary: Summary) -> Answer:
     else:
         lead = f"Waiting takes {span(wait * 3600)} of each hour"
     whole, lost = None, wait if idle is None else min(wait, idle)
+    if summary.metrics.synchronised:  # The ranks go at the pace of the one that waits most.
+        lost = max(map(loss_of, summary.metrics.ranks), default=lost)
     if not cost and lost < 1 and not straggler and not gist.gain(summary):
         whole = f"With no wait at all, the job would be about {times(1 / (1 - lost))} as fast."
     return _answer(lead, cost, gain, whole)

@@ -59,7 +59,10 @@ def _data(summary: Summary) -> Table:
     listed: list[tuple[Text, ...]] = []
     for data in summary.data[:_MOST_LISTED]:
         own, files = settings.get(data.loader, {}), data.files
-        numbers = (own.get(key) for key in ("samples", "batch_size", "num_workers"))
+        # A loader has no batch_size where its stream or a batch sampler makes the batches.
+        is_main = data.loader == summary.workload.loader
+        seen = summary.workload.batch_size_per_device if is_main else None
+        numbers = own.get("samples"), own.get("batch_size") or seen, own.get("num_workers")
         stored = join(
             files and " ".join(filter(None, files.suffixes)),
             files and files.mean_size_bytes and f"{size(files.mean_size_bytes)} each",

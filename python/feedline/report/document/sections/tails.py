@@ -1,8 +1,14 @@
 """How far the slowest steps, batches and samples lie from the usual ones."""
 
 from feedline.report.document.model import Blocks, Code, Paragraph, Table, titled
+from feedline.study.distribution import Distribution
 from feedline.study.summary import Summary
 from feedline.units import duration, times
+
+
+def _over_median(time_s: float, samples: Distribution | None) -> str:
+    """What takes longer than every sample is a batch, whose files collate_fn has read."""
+    return times(time_s / samples.p50) if samples and samples.p50 and time_s <= samples.max else ""
 
 
 def blocks(summary: Summary) -> Blocks:
@@ -25,9 +31,8 @@ def blocks(summary: Summary) -> Blocks:
         yield Paragraph("No step, batch or sample was timed.")
         return
     yield Table(("Time of", "p50", "p95", "p99", "Longest", "p99 over p50"), listed, range(1, 6))
-    usual_s = metrics.sample_time_s.p50 if metrics.sample_time_s else None
     slowest = [
-        (Code(s.name), duration(s.duration_s), times(s.duration_s / usual_s) if usual_s else "")
+        (Code(s.name), duration(s.duration_s), _over_median(s.duration_s, metrics.sample_time_s))
         for s in metrics.slowest_samples
     ]
     columns = ("Sample", "Time", "Over the median")
