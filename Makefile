@@ -35,7 +35,7 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/pyt
 
 .PHONY: build demo tools packages servers dev build-core test test-core test-python test-ffmpeg \
 	test-gpu lint lint-core lint-python format bench bench-video bench-pack fuzz
-.PHONY: wheel check-release
+.PHONY: wheel check-release case-open-clip case-video
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -148,6 +148,12 @@ bench-pack: $(VENV)/.dev
 	@test -d "$(DATA)" || { echo "Name a folder of large videos: make bench-pack DATA=clips"; exit 2; }
 	$(BIN)/python benchmarks/pack_video.py "$(DATA)"
 	$(BIN)/python benchmarks/pack_video.py "$(DATA)" --cost
+
+# The studies of docs/case-studies. Each installs its job under build/cases, and keeps its runs there.
+case-open-clip case-video: case-%: $(VENV)/.dev
+	@test -n "$(DATA)" || { echo "Name the folders of photos or videos: make $@ DATA=DIR"; exit 2; }
+	scripts/system-packages $(BROWSER_PACKAGE)
+	$(BIN)/python -m case_studies $* $(DATA) $(OPTIONS)
 
 # FUZZ is image, video, manifest, tar or url, which stands for URLs, headers, listings and sidecars.
 # DATA, if given, is a folder of small files to start from.
