@@ -1,6 +1,7 @@
 #include "record/log_writer.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -74,6 +75,9 @@ bool LogWriter::make_room(size_t index) {
         std::min(std::clamp(room, kFirstEvents, kLargestGrowth), most_events_ - room);
     disk_full_ = !claim(bytes_for(room), bytes_for(room + more));
     if (!disk_full_) room_ = room + more;
+    // Written pages would count as the job's memory, which the profile reports. They stay in the
+    // file, and a thread that is still writing to one gets it back.
+    ::madvise(mapping_.data(), bytes_for(room), MADV_DONTNEED);
   }
   return index < room_;
 }

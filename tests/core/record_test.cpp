@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "record/kernel_text.h"
 #include "record/line_table.h"
 #include "record/log_reader.h"
 #include "record/recorder.h"
@@ -52,6 +53,21 @@ TEST(Log, ThreadsLoseNothing) {
   for (const Event& event : log.events()) sum += event.value;
   EXPECT_EQ(whole_events(log), 80000);
   EXPECT_EQ(sum, 4ULL * 19999 * 20000 / 2);
+}
+
+TEST(Log, WrittenEventsLeaveTheProcessesMemory) {
+  const auto mapped_kb = [] {
+    const std::string status = read_kernel_text("/proc/self/status");
+    return find_count(status, "RssFile:").value_or(0) + find_count(status, "RssShmem:").value_or(0);
+  };
+  const ScratchFolder folder;
+  LogWriter writer(folder.path() / "a");
+  const uint64_t before_kb = mapped_kb();
+  ASSERT_GT(before_kb, 0U);
+  constexpr int64_t kEvents = (16 << 20) / sizeof(Event);
+  for (int64_t i = 0; i < kEvents; ++i) writer.append({.kind = Kind::kRead});
+  EXPECT_LT(mapped_kb(), before_kb + 6000);
+  EXPECT_EQ(whole_events(LogReader(folder.path() / "a")), kEvents);
 }
 
 TEST(Log, AFullLogCountsWhatItDrops) {
