@@ -1,9 +1,11 @@
 #include "record/tally.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstring>
 
 #include "base/digest.h"
@@ -25,18 +27,20 @@ uint64_t key_of(std::string_view label) {
 
 }  // namespace
 
-Tally::Tally(const std::filesystem::path& path) {
+Tally::Tally(const std::filesystem::path& path)
+    : writable_(::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 || errno == ENOENT) {
   constexpr size_t kBytes = kMostCounters * sizeof(Counter);
-  const Descriptor file(path, O_RDWR | O_CREAT);
+  const Descriptor file(path, writable_ ? O_RDWR | O_CREAT : O_RDONLY);
   // Only the creator allocates: where the C library emulates that, it overwrites live counters.
   if (std::filesystem::file_size(path) < kBytes) {
     if (const int error = ::posix_fallocate(file.number(), 0, kBytes); error != 0) file.fail(error);
   }
-  mapping_ = std::make_unique<Mapping>(file, kBytes, true);
+  mapping_ = std::make_unique<Mapping>(file, kBytes, writable_);
   counters_ = reinterpret_cast<Counter*>(mapping_->data());
 }
 
 bool Tally::add(std::string_view label) {
+  if (!writable_) return false;
   const uint64_t key = key_of(label);
   for (size_t probe = 0; probe < kMostCounters; ++probe) {
     Counter& counter = counters_[(key + probe) % kMostCounters];

@@ -19,10 +19,10 @@ class Tally {
   static constexpr size_t kMostCounters = 256;
   static constexpr size_t kLabelBytes = 496;
 
-  // Creates the file if need be.
+  // Creates the file if need be. One that cannot be written, as in an archived run, is only read.
   explicit Tally(const std::filesystem::path& path);
 
-  // False if the label is new and there is no room for it. A long label is cut.
+  // False if the file is only read, or has no room for a new label. A long label is cut.
   bool add(std::string_view label);
   [[nodiscard]] uint64_t count(std::string_view label) const;
   [[nodiscard]] std::vector<std::pair<std::string, uint64_t>> counts() const;
@@ -30,6 +30,7 @@ class Tally {
  private:
   struct Counter;
 
+  bool writable_;
   std::unique_ptr<Mapping> mapping_;
   Counter* counters_ = nullptr;
 };

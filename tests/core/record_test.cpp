@@ -173,6 +173,26 @@ TEST(Recorder, AForkedChildHasItsOwnLogWhichOutlivesAKill) {
   EXPECT_EQ(logs, 2);
 }
 
+TEST(Tally, AFileThatCannotBeWrittenIsStillRead) {
+  using std::filesystem::perms;
+  const ScratchFolder folder;
+  Tally(folder.path() / "a").add("seen");
+  std::filesystem::permissions(folder.path() / "a",
+                               perms::owner_read | perms::group_read | perms::others_read);
+  std::filesystem::permissions(folder.path(),
+                               perms::owner_all | perms::group_exec | perms::others_exec);
+  const pid_t child = in_child([&] {
+    constexpr uid_t kNobody = 65534;
+    // Permissions do not bind root.
+    if (::chdir(folder.path().c_str()) != 0 || (::geteuid() == 0 && ::seteuid(kNobody) != 0)) {
+      ::_exit(2);
+    }
+    Tally tally("a");
+    ::_exit(!tally.add("seen") && tally.count("seen") == 1 ? 0 : 1);
+  });
+  EXPECT_EQ(status_of(child), 0);
+}
+
 TEST(Tally, ProcessesShareCounters) {
   const ScratchFolder folder;
   const Tally tally(folder.path() / "t");
