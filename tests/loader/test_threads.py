@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import itertools
 import multiprocessing
@@ -8,6 +9,7 @@ import sys
 import threading
 import time
 import types
+import weakref
 from pathlib import Path
 
 import psutil
@@ -122,6 +124,42 @@ def test_threads_end_with_the_loader_or_on_close(source):
     assert numbers([first, *batches]) == numbers(loader(source))
     del each, batches
     wait_until(lambda: loader_threads() <= before)
+
+
+@pytest.mark.parametrize("placement", ["cpu", "normalize"])
+@pytest.mark.parametrize("fault", ["skip", "raise", "collate"])
+@pytest.mark.parametrize("batches", [1, 10])
+def test_failures_leave_nothing_for_the_collector(tmp_path, batches, fault, placement):
+    """In a large process its full passes are rare, and threads and batches would wait for one."""
+    failed, labels = threading.Event(), weakref.WeakSet()
+
+    class Label:
+        def __init__(self, number):
+            if number == 7 and fault != "collate":
+                fail()
+            labels.add(self)
+
+    def fail(*_):
+        failed.set()
+        raise ValueError("planted")
+
+    fields = {"image": fl.Image("jpg", corpus.CROP), "label": fl.Value("cls", Label)}
+    options = {"collate": fail} if fault == "collate" else {"on_error": fault}
+    gc.collect()
+    gc.disable()
+    try:
+        before = loader_threads()
+        source = corpus.shards(tmp_path, 12, parts=1)
+        options |= {"threads": 2, "placement": placement, "prefetch_bytes": 50_000}
+        each = iter(fl.Loader(source, fields, 1, **options))
+        assert failed.wait(30)
+        for _ in range(batches):
+            with contextlib.suppress(fl.Error, ValueError):
+                next(each)
+        del each
+        wait_until(lambda: loader_threads() <= before and not labels)
+    finally:
+        gc.enable()
 
 
 def test_torchs_own_threads_are_left_to_the_trainer(source):

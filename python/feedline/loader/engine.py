@@ -199,6 +199,7 @@ class Engine:
         except Exception as error:
             # The pass may go on behind a batch that has failed.
             self.is_settled = isinstance(error, Error) or error is made.assembly_error
+            made.assembly_error = None  # Its traceback now holds `made`, and the loader.
             raise
 
     def _result(self, batch: _core.Batch, made: Made) -> Any:

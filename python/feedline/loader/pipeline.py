@@ -11,6 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import TracebackType
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +21,7 @@ from feedline.loader.devices.clips import DeviceFailed
 from feedline.loader.footprint import bytes_in
 from feedline.loader.interruption import interruptibly
 from feedline.loader.makers import Maker
+from feedline.loader.tracebacks import clear_own_frames
 from feedline.loader.videos import NoFFmpeg
 
 # How long a user's callable gets to return: at a close or after Ctrl-C, and at any other exit.
@@ -148,19 +150,19 @@ class Pipeline:
         _join(self._threads, _CLOSING_S)
         self._made.clear()
 
-    def _run(self, task: _core.Task) -> None:
-        made = self._made.setdefault(task.batch.serial, Made())
-        if task.slot is not None:
-            self._make_sample(task, task.slot, made)
-            return
+    def _assemble_batch(self, task: _core.Task) -> TracebackType | None:
+        """Returns the traceback of an error that it leaves in the batch, as does `_make_sample`."""
+        made, trace = self._made.setdefault(task.batch.serial, Made()), None
         try:
             made.assembled = self._assemble(task.batch, made)
         except BaseException as error:
-            made.assembly_error = error
+            made.assembly_error, trace = error, error.__traceback__
         made.values.clear()
         self.scheduler.done(task, bytes_in(made.assembled))
+        return trace
 
-    def _make_sample(self, task: _core.Task, slot: int, made: Made) -> None:
+    def _make_sample(self, task: _core.Task, slot: int) -> TracebackType | None:
+        made = self._made.setdefault(task.batch.serial, Made())
         values, name = {}, ""
         try:
             for number, given, keys in self.scheduler.take_inputs(task):
@@ -172,12 +174,13 @@ class Pipeline:
             skippable = isinstance(error, Exception) and not isinstance(
                 error, MemoryError | NoFFmpeg | DeviceFailed
             )
-            kinds = _core.FailureKind
+            kinds, trace = _core.FailureKind, error.__traceback__
             self.scheduler.fail(task, kinds.PYTHON if skippable else kinds.INTERNAL)
-            return
+            return trace
         for number, outputs in values.items():
             made.values.setdefault(number, {})[slot] = outputs
         self.scheduler.done(task, size)
+        return None
 
 
 def _alone(work: Callable[[], None]) -> None:
@@ -188,7 +191,10 @@ def _alone(work: Callable[[], None]) -> None:
 def _work(scheduler: _core.Scheduler, owner: Callable[[], Pipeline | None]) -> None:
     while (task := scheduler.python_task()) is not None and (pipeline := owner()) is not None:
         try:
-            pipeline._run(task)
+            if task.slot is None:
+                clear_own_frames(pipeline._assemble_batch(task))
+            else:
+                clear_own_frames(pipeline._make_sample(task, task.slot))
         except BaseException as error:
             pipeline._fault = error
             scheduler.close()

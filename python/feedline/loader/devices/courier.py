@@ -8,6 +8,7 @@ import queue
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from types import TracebackType
 from typing import Any
 
 from feedline import _core
@@ -19,6 +20,7 @@ from feedline.loader.devices.transfer import Transfer
 from feedline.loader.devices.trip import Trip
 from feedline.loader.makers import Maker
 from feedline.loader.pipeline import Assemble, Capacity, Cursor, Made, Pipeline
+from feedline.loader.tracebacks import clear_own_frames
 
 # Couriers' lanes go down from 0, and those of clips up from 1.
 _taken_lanes: dict[int, object] = {}
@@ -110,7 +112,10 @@ class OverlappingPipeline(BlockingPipeline):
     def result(self, batch: _core.Batch, made: Made) -> Any:
         outcome, self._outcome = self._outcome, None
         if isinstance(outcome, BaseException):
-            raise outcome
+            try:
+                raise outcome
+            finally:
+                del outcome  # Its traceback holds this frame.
         assert outcome is not None
         return self._received(outcome)
 
@@ -125,16 +130,19 @@ class OverlappingPipeline(BlockingPipeline):
             ahead.put(None)
             self._ahead.put(None)
 
-    def _forward(self, batch: _core.Batch, trip: Trip) -> None:
+    def _forward(self, batch: _core.Batch, trip: Trip) -> TracebackType | None:
+        """Returns the traceback of an error that it sends in the batch's place."""
         made, ends_epoch = self._made_for(batch), self.scheduler.at_epoch_end
         outcome: Parcel | BaseException = Parcel()
+        trace = None
         try:
             if batch.size:
                 outcome = sender.send(Pipeline.result(self, batch, made), trip)
         except BaseException as error:
-            outcome = error
+            outcome, trace = error, error.__traceback__
         made.assembled = None  # Or the trainer would hold its blocks.
         self._ahead.put(_Ahead(batch, made, ends_epoch, outcome))
+        return trace
 
 
 def _dismiss(scheduler: _core.Scheduler, turns: queue.SimpleQueue[None]) -> None:
@@ -168,7 +176,7 @@ def _carry(
                 if (batch := scheduler.next()) is None or (pipeline := owner()) is None:
                     break
                 trip = Trip(link, pins, blocking=False)
-                pipeline._forward(batch, trip)
+                clear_own_frames(pipeline._forward(batch, trip))
                 # A waiting thread holds on to neither.
                 del batch, pipeline
                 trip.end()
