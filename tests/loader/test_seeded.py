@@ -262,7 +262,7 @@ def test_what_escapes_is_named(function, expected):
 
 def test_albumentations_is_named(monkeypatch):
     monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
-    albumentations = pytest.importorskip("albumentations")
+    albumentations = pytest.importorskip("albumentations", "2.0")
     pipeline = albumentations.Compose([albumentations.HorizontalFlip()])
     assert "Compose.random_generator" in unseedable(lambda x: pipeline(image=x))[0]
 

@@ -43,6 +43,7 @@ def test_every_mode_loads_as_the_resized_original_does(data):
     clear = picture.convert("RGBA")
     clear.putalpha(Image.linear_gradient("L").resize(picture.size).point(lambda x: 255 * (x > 128)))
     deep = Image.fromarray(np.asarray(picture.convert("L")).astype(np.uint16) * 257)
+    deep_mode = Image.open(io.BytesIO(pictures.encode(deep, "PNG"))).mode  # "I" in an old Pillow.
     # The name, the image, and the extension, mode and most error that it comes out with.
     cases = [
         ("rgb.JPG", picture, "jpg", "RGB", 3),
@@ -50,7 +51,7 @@ def test_every_mode_loads_as_the_resized_original_does(data):
         ("cmyk.jpg", picture.convert("CMYK"), "jpg", "RGB", 3),
         ("clear.png", clear, "png", "RGBA", 0),
         ("clear_gray.png", clear.convert("LA"), "png", "LA", 0),
-        ("deep.png", deep, "png", "I;16", 1),
+        ("deep.png", deep, "png", deep_mode, 1),
         ("lossy.webp", picture, "webp", "RGB", 3),
         ("plain.bmp", picture, "png", "RGB", 0),
         ("plain.tiff", picture, "png", "RGB", 0),

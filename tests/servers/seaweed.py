@@ -115,6 +115,7 @@ class Seaweed:
 
     def _make_client(self, endpoint_url: str) -> Any:
         import botocore.config
+        import botocore.handlers
         import botocore.session
 
         # With a key and an address of its own, the client looks for neither anywhere else.
@@ -125,7 +126,10 @@ class Seaweed:
             proxies={},
             defaults_mode="legacy",
         )
-        return botocore.session.Session().create_client(
+        session = botocore.session.Session()
+        # With it, an old botocore waits in vain for the answer that follows an empty object's.
+        session.unregister("before-call.s3", botocore.handlers.add_expect_header)
+        return session.create_client(
             "s3",
             self.region,
             endpoint_url=endpoint_url,

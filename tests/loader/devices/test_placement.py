@@ -199,6 +199,8 @@ CLIP = v2.Compose([v2.RandomResizedCrop((10, 14)), v2.RandomHorizontalFlip(), *e
     ],
 )
 def test_clips_equal_the_cpus(videos, placement, frames, transform):
+    if placement == "decode":
+        pytest.importorskip("torchcodec", "0.3")
     field = fl.Video("file", frames, transform, timestamps=True)
     loader = placed_like_the_cpu(videos, field, placement)
     counts = {"decode": 2, "cpu": 2} if placement == "decode" else {placement: 4}
@@ -206,6 +208,7 @@ def test_clips_equal_the_cpus(videos, placement, frames, transform):
 
 
 def test_frames_at_other_times_are_not_taken_from_torchcodec(videos, monkeypatch):
+    pytest.importorskip("torchcodec", "0.3")
     from torchcodec.decoders import VideoDecoder
 
     real = VideoDecoder.get_frames_played_at
@@ -219,6 +222,8 @@ def test_frames_at_other_times_are_not_taken_from_torchcodec(videos, monkeypatch
 
 
 def test_no_video_is_skipped_for_a_failure_of_the_device(videos, monkeypatch):
+    pytest.importorskip("torchcodec", "0.3")
+
     def resample(*_):
         raise torch.cuda.OutOfMemoryError("no room")
 
@@ -234,6 +239,14 @@ def test_without_torchcodec_clips_are_only_transformed_on_the_device(videos, mon
     monkeypatch.setattr(clips, "why_no_decoder", lambda: "it is missing")
     loader = placed_like_the_cpu(videos, fl.Video("file", fl.Uniform(2), CLIP), "decode")
     assert loader.explain().placements == {"x": Placed("transform", "it is missing")}
+
+
+def test_an_old_torchcodec_decodes_no_clip(videos, monkeypatch):
+    monkeypatch.setattr("torchcodec.__version__", "0.1.1")
+    monkeypatch.setattr(clips, "why_no_decoder", clips.why_no_decoder.__wrapped__)
+    loader = placed_like_the_cpu(videos, fl.Video("file", fl.Uniform(2), CLIP), "decode")
+    reason = "it needs torchcodec 0.3 or later, and this is 0.1.1"
+    assert loader.explain().placements == {"x": Placed("transform", reason)}
 
 
 def test_a_state_and_a_pickle_carry_over_between_placements(images):

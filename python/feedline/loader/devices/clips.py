@@ -43,9 +43,12 @@ def _blaming(device: torch.device) -> Iterator[None]:
 @functools.cache
 def why_no_decoder() -> str | None:
     try:
-        import torchcodec.decoders  # noqa: F401
+        import torchcodec.decoders
     except (ImportError, OSError, RuntimeError) as error:
         return f"torchcodec cannot be imported ({str(error).partition(chr(10))[0]:.80})"
+    # An earlier one reads no file object.
+    if (version := torchcodec.__version__).startswith(("0.0.", "0.1.", "0.2.")):
+        return f"it needs torchcodec 0.3 or later, and this is {version}"
     return None
 
 
