@@ -62,6 +62,22 @@ def time_calls(
     wrap(owner, names, lambda function: timed(kind, function, library, guarded))
 
 
+def time_by_class(base: type) -> None:
+    """Times each call of an instance as a transform, under the name of the instance's class."""
+
+    def make(original: Function) -> Function:
+        @functools.lru_cache(maxsize=256)
+        def timed_as(name: str) -> Function:
+            return timed(_core.Kind.TRANSFORM, original, name)
+
+        def call(transform: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return timed_as(type(transform).__name__)(transform, *args, **kwargs)
+
+        return call
+
+    replace(base, "__call__", make)
+
+
 def time_reader(owner: Any, names: str, kind: _core.Kind, library: str, measure: Function) -> None:
     """As `time_calls`, for a video reader.
 

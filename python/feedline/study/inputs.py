@@ -13,6 +13,8 @@ _MOST_FIELDS, _MOST_SHAPES = 16, 4
 _CHANNELS = (1, 3, 4)
 # A side of an image is larger than any number of channels.
 _LEAST_SIDE = 5
+# Hugging Face's processors give each input's sides in these, which have the shape of tokens.
+_SIZE_FIELDS = ("grid_thw", "image_sizes", "spatial_shapes")
 
 # For each quantity: the fact that holds it, and how the hooks came by it.
 _STORED = {
@@ -72,6 +74,8 @@ def _interpret(
     name: str, dtype: str, shape: tuple[int, ...], batch_size: int, has_video: bool
 ) -> tuple[str, dict[str, float]]:
     """What a field's shape says, where it is one of the usual layouts."""
+    if name.endswith(_SIZE_FIELDS):
+        return "other", {}
     is_batched = not name.endswith("[]") or shape[:1] == (batch_size,)
     one = shape[1:] if is_batched else shape
     if len(one) == 1 and one[0] > 1 and "int" in dtype and dtype != "uint8":
