@@ -12,6 +12,9 @@ from feedline.accelerate.stand_in import Pending
 from feedline.hooks.patch import Function, replace
 from feedline.loader import pointwise, recognise
 
+# timm's pass a tensor on as it is, and only an image is fused.
+_TO_TENSOR = pointwise.TO_TENSOR | {"timm.MaybeToTensor", "timm.MaybePILToTensor"}
+
 
 def _same(a: torch.Tensor, b: torch.Tensor) -> bool:
     if type(a) is not type(b) or a.dtype != b.dtype or a.shape != b.shape:
@@ -34,7 +37,7 @@ class TensorHooks:
         if not isinstance(value, Image.Image):
             return None
         name = recognise.name_of(steps[index])
-        if name not in pointwise.TO_TENSOR:
+        if name not in _TO_TENSOR:
             return None
         pending = self._pillow.pending(value) or self._pillow.adopt(value)
         if pending is None:
