@@ -207,6 +207,17 @@ def render(
 ) -> object: ...
 def render_bytes(source: Source, plan: Plan, fast: bool) -> bytes: ...
 
+class FloatAxis:
+    def __init__(
+        self,
+        inputs: int,
+        firsts: Sequence[int],
+        weights: Sequence[Sequence[float]],
+        first_fused: Sequence[int],
+    ) -> None: ...
+
+def resample_to_floats(image: object, across: FloatAxis, down: FloatAxis, out: object) -> None: ...
+
 class Kind(enum.Enum):
     RANK = 1
 

@@ -11,6 +11,7 @@ namespace nb = nanobind;
 
 void bind_plan(nb::module_& module);
 void bind_image(nb::module_& module);
+void bind_float_resample(nb::module_& module);
 void bind_record(nb::module_& module);
 void bind_timed(nb::module_& module);
 void bind_lines(nb::module_& module);

@@ -60,6 +60,7 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_base(module);
   feedline::bindings::bind_plan(module);
   feedline::bindings::bind_image(module);
+  feedline::bindings::bind_float_resample(module);
   feedline::bindings::bind_record(module);
   feedline::bindings::bind_timed(module);
   feedline::bindings::bind_lines(module);

@@ -1,14 +1,20 @@
 """Sets the stand-ins up, as the job imports Pillow, torchvision, decord and torchcodec."""
 
+import functools
 import importlib
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from feedline.accelerate import video
 from feedline.hooks.imports import Hook, when_imported
 from feedline.hooks.job import Job
 from feedline.hooks.notice import stepping_aside
 from feedline.hooks.transforms import TransformHooks
+
+# They import Pillow, which the job may never do.
+if TYPE_CHECKING:
+    from feedline.accelerate.pillow import PillowHooks
+    from feedline.accelerate.renderer import Renderer
 
 _FEATURE = "acceleration"
 _AUGMENTATION = "acceleration of augmentation"
@@ -37,6 +43,24 @@ class _Import:
                 hook(self._module)
 
 
+def _hook_torchvision(
+    transforms: TransformHooks, renderer: "Renderer", pillow: "PillowHooks", package: Any
+) -> None:
+    from feedline.accelerate import collate, operations
+    from feedline.accelerate.tensors import TensorHooks
+
+    tensors = TensorHooks(renderer, pillow)
+    tensors.install(package.functional)
+    transforms.fuser = tensors.fuse
+    collate.install(sys.modules["torch.utils.data._utils.collate"], renderer)
+    with stepping_aside(_AUGMENTATION):
+        pillow.record_calls(package._functional_pil, operations.TORCHVISION)
+    with stepping_aside("acceleration of resizing clips"):
+        from feedline.accelerate import clip_resize
+
+        clip_resize.install(package._functional_tensor, renderer)
+
+
 def install(job: Job, transforms: TransformHooks) -> None:
     image_ops, image_enhance = _Import("PIL.ImageOps"), _Import("PIL.ImageEnhance")
 
@@ -51,19 +75,8 @@ def install(job: Job, transforms: TransformHooks) -> None:
         pillow.install(image_file)
         image_ops.then(lambda module: pillow.record_calls(module, operations.IMAGE_OPS))
         image_enhance.then(lambda module: enhancers.install(module, pillow))
-
-        def hook_tensors(package: Any) -> None:
-            from feedline.accelerate import collate
-            from feedline.accelerate.tensors import TensorHooks
-
-            tensors = TensorHooks(renderer, pillow)
-            tensors.install(package.functional)
-            transforms.fuser = tensors.fuse
-            collate.install(sys.modules["torch.utils.data._utils.collate"], renderer)
-            with stepping_aside(_AUGMENTATION):
-                pillow.record_calls(package._functional_pil, operations.TORCHVISION)
-
-        when_imported("torchvision.transforms", "fused tensor conversion", hook_tensors)
+        hook_torchvision = functools.partial(_hook_torchvision, transforms, renderer, pillow)
+        when_imported("torchvision.transforms", "fused tensor conversion", hook_torchvision)
 
     when_imported("PIL.ImageFile", _FEATURE, hook_pillow)
     when_imported("PIL.Image", _FEATURE, lambda _: importlib.import_module("PIL.ImageFile"))
