@@ -129,6 +129,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/fast_error.py "$(DATA)"
 	$(BIN)/python benchmarks/run.py "$(DATA)"
 	$(BIN)/python benchmarks/overhead.py "$(DATA)"
+	$(BIN)/python benchmarks/compatibility.py "$(DATA)" $(if $(CLIPS),"$(CLIPS)")
 	$(BIN)/python benchmarks/analysis.py "$(DATA)"
 	$(BIN)/python benchmarks/planted.py --repeats 3
 	$(BIN)/python benchmarks/experiments.py "$(DATA)"

@@ -8,7 +8,10 @@ Once they are imported, the collector works as ever on the objects that are made
 import gc
 import sys
 
-_LARGE = ("torch", "torch._dynamo", "torchvision", "accelerate", "lightning", "timm")
+_LARGE = (
+    *("torch", "torch._dynamo", "torchvision", "accelerate", "lightning", "timm"),
+    *("datasets", "transformers.trainer", "transformers.modeling_utils"),
+)
 
 
 def _is_being_imported(name):

@@ -1,4 +1,4 @@
-"""The loaders and training loops of other packages, for real."""
+"""The loaders and training loops of other packages, for real. tests/integration has more."""
 
 import pytest
 
@@ -8,21 +8,11 @@ OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 
 @pytest.mark.parametrize(
-    ("framework", "accumulation", "evaluates"),
-    [
-        ("stateful", 1, False),
-        ("timm", 1, False),
-        ("accelerate", 2, False),
-        ("trainer", 2, True),
-        ("lightning", 2, True),
-        ("wrapped", 1, False),
-        ("compiled", 1, False),
-    ],
+    ("framework", "accumulation"),
+    [("stateful", 1), ("accelerate", 2), ("wrapped", 1), ("compiled", 1)],
 )
-def test_a_framework_is_understood_and_undisturbed(
-    tmp_path, photos, framework, accumulation, evaluates
-):
-    command = job("frameworks", framework, photos, tmp_path / "output")
+def test_a_framework_is_understood_and_undisturbed(tmp_path, photos, framework, accumulation):
+    command = job("frameworks", framework, photos)
     summary, done = profile(tmp_path / "run", "--warmup", 6, command=command, env=OFFLINE)
     assert done.stdout == run(*command, env=OFFLINE).stdout
     assert "feedline/hooks" not in done.stderr
@@ -36,7 +26,7 @@ def test_a_framework_is_understood_and_undisturbed(
     assert stages_of(summary)["decode"]["calls"] == 2 * 24
     assert metrics["queue"]["depth"] is not None
     assert all(metrics["step_parts"][part] for part in ("forward", "backward", "optimizer"))
-    assert [each["role"] for each in metrics["other_loaders"]] == ["evaluation"] * evaluates
+    assert metrics["other_loaders"] == []
     assert summary["warnings"] == []
 
 

@@ -46,13 +46,6 @@ def stateful(model, data):
     train(model, loader, after_step=loader.state_dict)
 
 
-def timm(model, data):
-    from timm.data import create_loader
-
-    options = {"num_workers": 2, "device": torch.device("cpu"), "pin_memory": False}
-    train(model, create_loader(data, (3, 16, 16), 4, is_training=True, **options))
-
-
 def accelerate(model, data, dispatch=False):
     from accelerate import Accelerator, DataLoaderConfiguration
 
@@ -74,60 +67,6 @@ def accelerate(model, data, dispatch=False):
 
 def dispatched(model, data):
     accelerate(model, data, dispatch=True)
-
-
-def trainer(model, data):
-    import transformers
-
-    def collate(samples):
-        return dict(zip(("images", "labels"), default_collate(samples), strict=True))
-
-    arguments = transformers.TrainingArguments(
-        sys.argv[3],
-        per_device_train_batch_size=2,
-        gradient_accumulation_steps=2,
-        max_steps=STEPS,
-        dataloader_num_workers=2,
-        eval_strategy="steps",
-        eval_steps=4,
-        save_strategy="no",
-        disable_tqdm=True,
-        use_cpu=True,
-        report_to=[],
-    )
-    job = transformers.Trainer(
-        model, arguments, collate, data, torch.utils.data.Subset(data, range(8))
-    )
-    job.remove_callback(transformers.PrinterCallback)
-    job.train()
-
-
-def lightning(model, data):
-    import lightning
-
-    class Module(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.model = model
-
-        def training_step(self, batch):
-            return self.model(*batch)["loss"]
-
-        validation_step = training_step
-
-        def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), lr=0.1)
-
-    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    job = lightning.Trainer(
-        accelerator="cpu",
-        max_epochs=2,
-        accumulate_grad_batches=2,
-        enable_model_summary=False,
-        **quiet,
-    )
-    evaluation = DataLoader(torch.utils.data.Subset(data, range(8)), 4)
-    job.fit(Module(), DataLoader(data, 2, shuffle=True, num_workers=2), evaluation)
 
 
 def threads(model, data):
