@@ -5,6 +5,8 @@ read from torch, the arrangement is found by experiment, and each geometry is co
 before the result is rounded, where any difference shows.
 """
 
+from __future__ import annotations
+
 import functools
 from dataclasses import dataclass
 

@@ -46,7 +46,7 @@ class _Import:
 def _hook_torchvision(
     transforms: TransformHooks, renderer: "Renderer", pillow: "PillowHooks", package: Any
 ) -> None:
-    from feedline.accelerate import collate, operations
+    from feedline.accelerate import clip_resize, collate, operations
     from feedline.accelerate.tensors import TensorHooks
 
     tensors = TensorHooks(renderer, pillow)
@@ -56,8 +56,6 @@ def _hook_torchvision(
     with stepping_aside(_AUGMENTATION):
         pillow.record_calls(package._functional_pil, operations.TORCHVISION)
     with stepping_aside("acceleration of resizing clips"):
-        from feedline.accelerate import clip_resize
-
         clip_resize.install(package._functional_tensor, renderer)
 
 
