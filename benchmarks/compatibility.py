@@ -112,7 +112,8 @@ def main() -> None:
     jobs = [job for job in JOBS if job.media in files and options.only in job.name]
     if not jobs or options.parts < 2:
         parser.error("it takes two parts at least, and a job that --only and the folders leave")
-    os.environ["HF_HUB_OFFLINE"] = "1"
+    # A trainer on a GPU would not compete with its workers for every core.
+    os.environ.update(HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1")
 
     print(
         "| Job | Tested with | Profile right | Batches identical | Native "

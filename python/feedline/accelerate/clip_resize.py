@@ -67,14 +67,14 @@ def resize(
     if not _ends_alike(original, interpolation, layout):
         return None
     resizer = float_resize.resizer_for(tuple(img.shape[2:]), tuple(size), interpolation)
-    return resizer and _resized(img, resizer, layout)
+    return None if resizer is None else _resized(img, resizer, layout)
 
 
 def install(functional_tensor: Any, renderer: Renderer) -> None:
     def make(original: Function) -> Function:
         def call(*args: Any, **kwargs: Any) -> Any:
             # Outside a worker torch has threads to spare, and may be tracing a model.
-            traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+            traced = torch.compiler.is_compiling() or torch._C._is_tracing()
             if not traced and torch.utils.data.get_worker_info() is not None and renderer.on:
                 with stepping_aside("acceleration of resizing clips"):
                     if (result := resize(original, *args, **kwargs)) is not None:
