@@ -5,14 +5,16 @@ from feedline.cli.options import byte_size
 
 
 @pytest.mark.parametrize(
-    ("text", "as_flag", "as_cache"),
+    ("text", "size_bytes"),
     [
-        ("256M", 256 << 20, 256 * 10**6),
-        ("4 gb", 4 << 30, 4 * 10**9),
-        ("1.5TiB", 3 << 39, 3 << 39),
-        ("2097152", 2 << 20, 2 << 20),
+        ("256M", 256 << 20),
+        ("4 gb", 4 * 10**9),
+        ("1.5TiB", 3 << 39),
+        ("2Gi", 2 << 30),
+        ("2097152", 2 << 20),
+        ("2097152B", 2 << 20),
     ],
 )
-def test_a_flag_counts_in_powers_of_1024_and_a_cache_as_disks_do(tmp_path, text, as_flag, as_cache):
-    assert byte_size(text) == as_flag
-    assert fl.Storage(cache=tmp_path, cache_bytes=text).cache_bytes == as_cache
+def test_a_size_means_the_same_to_a_flag_and_to_a_cache(tmp_path, text, size_bytes):
+    assert byte_size(text) == size_bytes
+    assert fl.Storage(cache=tmp_path, cache_bytes=text).cache_bytes == size_bytes

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-_SIZE = r"(\d{1,20}(?:\.\d{1,30})?) *(?:([kmgt])(i?))?b?"
+_SIZE = r"(\d{1,20}(?:\.\d{1,30})?) *(?:([kmgt])(i?b?)|b)?"
 
 
 def count(number: float, noun: str) -> str:
@@ -21,13 +21,12 @@ def bandwidth(bytes_per_s: float) -> str:
     return f"{size(bytes_per_s)}/s"
 
 
-def parse_size_bytes(text: str, kilo: int) -> int | None:
-    """From "500", "4G" or "1.5 TiB". `kilo` is the step between units that have no i."""
+def parse_size_bytes(text: str) -> int | None:
+    """From "500", "4G" or "1.5 TiB". As in coreutils, GB counts in 1000s, and G or GiB in 1024s."""
     if not (found := re.fullmatch(_SIZE, text.strip(), re.ASCII | re.IGNORECASE)):
         return None
-    amount, unit, binary = found.groups()
-    power = " kmgt".index((unit or " ").lower())
-    return int(Decimal(amount) * (1024 if binary else kilo) ** power)
+    amount, unit, ending = (each.lower() for each in found.groups(" "))
+    return int(Decimal(amount) * (1000 if ending == "b" else 1024) ** " kmgt".index(unit))
 
 
 def duration(time_s: float) -> str:

@@ -38,7 +38,7 @@ def time_span(text: str) -> float:
 
 
 def byte_size(text: str) -> int:
-    size_bytes = parse_size_bytes(text, kilo=1024) or 0
+    size_bytes = parse_size_bytes(text) or 0
     if not 1 << 20 <= size_bytes < 2**62:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not a size of 1M or more, such as 500M or 4G"

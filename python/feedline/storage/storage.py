@@ -242,6 +242,6 @@ def _cache_bound(given: float | str | None, folder: str) -> int:
         return shutil.disk_usage(folder).total // 2
     if isinstance(given, float) and given % 1 == 0:
         given = int(given)
-    if (size_bytes := parse_size_bytes(str(given), kilo=1000)) is None:
+    if (size_bytes := parse_size_bytes(str(given))) is None:
         raise ValueError(f"{origin} must be a number of bytes or like 500GB, not {given!r}")
     return min(size_bytes, 2**60)
