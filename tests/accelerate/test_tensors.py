@@ -1,6 +1,10 @@
+import importlib
+import sys
+
 import pytest
 import timm.data
 import torch
+from torchvision.transforms import Normalize
 
 from feedline.accelerate.ledger import Ledger
 from feedline.accelerate.pillow import PillowHooks
@@ -21,3 +25,24 @@ def test_the_end_of_timms_recipe_is_fused(use_prefetcher, steps):
     assert renderer.on
     assert (fused, tensor.dtype, tensor.stride()) == (steps, expected.dtype, expected.stride())
     assert torch.equal(tensor, expected)
+
+
+def test_the_end_of_open_clips_recipe_is_fused(tmp_path, monkeypatch):
+    """open_clip pins another webdataset, so only its case study runs the real one."""
+    (tmp_path / "open_clip").mkdir()
+    (tmp_path / "open_clip" / "__init__.py").touch()
+    (tmp_path / "open_clip" / "transform.py").write_text(
+        "from torchvision.transforms.functional import to_tensor\n"
+        "class MaybeToTensor:\n    def __call__(self, image): return to_tensor(image)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        first, second = (
+            importlib.import_module("open_clip.transform").MaybeToTensor(),
+            Normalize(1, 2),
+        )
+        image, renderer = textured(80, 70), Renderer(Ledger(""), fast=False)
+        tensor, fused = TensorHooks(renderer, PillowHooks(renderer)).fuse(image, [first, second], 0)
+    finally:
+        del sys.modules["open_clip"], sys.modules["open_clip.transform"]
+    assert fused == 2 and torch.equal(tensor, second(first(image)))

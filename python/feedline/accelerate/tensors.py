@@ -12,8 +12,12 @@ from feedline.accelerate.stand_in import Pending
 from feedline.hooks.patch import Function, replace
 from feedline.loader import pointwise, recognise
 
-# timm's pass a tensor on as it is, and only an image is fused.
-_TO_TENSOR = pointwise.TO_TENSOR | {"timm.MaybeToTensor", "timm.MaybePILToTensor"}
+# These pass a tensor on as it is, and only an image is fused.
+_TO_TENSOR = pointwise.TO_TENSOR | {
+    "timm.MaybeToTensor",
+    "timm.MaybePILToTensor",
+    "open_clip.MaybeToTensor",
+}
 
 
 def _same(a: torch.Tensor, b: torch.Tensor) -> bool:

@@ -1,4 +1,4 @@
-"""Tells torchvision's and timm's own transforms from everything else, without importing them."""
+"""Tells the transforms of known libraries from everything else, without importing them."""
 
 import functools
 import operator
@@ -32,6 +32,7 @@ _PREFIXES = {
     "timm.data.transforms": "timm",
     "timm.data.auto_augment": "timm",
     "timm.data.random_erasing": "timm",
+    "open_clip.transform": "open_clip",
     "feedline.loader.recipes.shapes": "fl",
 }
 _OWN_SHAPES = os.path.join(os.path.dirname(__file__), "recipes", "shapes.py")
@@ -54,7 +55,7 @@ def is_stock(method: Any) -> bool:
 
 
 def _homes() -> tuple[str, ...]:
-    packages = (sys.modules.get(name) for name in ("torch", "torchvision", "timm"))
+    packages = (sys.modules.get(name) for name in ("torch", "torchvision", "timm", "open_clip"))
     return _OWN_SHAPES, *(package.__path__[0] + os.sep for package in packages if package)
 
 
