@@ -51,6 +51,9 @@ def test_a_stage_is_named_from_a_tenth_of_the_work(stage, cause):
 def test_a_gain_ends_at_the_models_rate_and_at_the_cores():
     stages = {"read": 0.9, "other": 0.1}
     assert first("storage", wait=0.2, stages=stages).max_gain == 1.25
+    # A model on the CPU also gains the time for which the workers keep it off its core.
+    crowded_out = {"resources": process(run_delay_fraction=rate(0.3))}
+    assert first("storage", wait=0.2, stages=stages, rank=crowded_out).max_gain == 2
     # The model takes 3 of the 4 cores, and the workers only block.
     assert first("storage", wait=0.9, stages=stages, used=3.2, worker={"cpu_s": 0}).max_gain == 1.25
     # The workers block on threads of their own, which fill the cores.

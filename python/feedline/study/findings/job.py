@@ -223,7 +223,8 @@ class Job:
 
     def gain(self, *limits: float) -> float | None:
         """The least of `limits` and of what the model allows. None if nothing bounds it."""
-        loss = self.loss or 0
+        # A model on the CPU itself runs faster once the workers leave it its cores.
+        loss = (self.loss or 0) + max(map(_wait_for_a_core, self.fed), default=0)
         least = min(1 / (1 - loss) if loss < 1 else inf, *limits, inf)
         return round(max(least, 1), 3) if least < inf else None
 
@@ -249,6 +250,11 @@ def _helpers_cpu_s(worker: Worker) -> float:
     """That of its other threads, on which a stage may do its work, as decord does."""
     use = worker.resources.cpu_cores if worker.resources and worker.number is not None else None
     return max(use.total - worker.cpu_s, 0) if use else 0
+
+
+def _wait_for_a_core(rank: Rank) -> float:
+    delay = rank.resources.run_delay_fraction if rank.resources else None
+    return delay.mean if delay and rank.num_workers and rank.gpu_idle_fraction is None else 0
 
 
 def loss_of(rank: Rank) -> float:

@@ -110,7 +110,9 @@ def _cost(summary: Summary) -> Answer:
     if summary.metrics.synchronised:  # The ranks go at the pace of the one that waits most.
         lost = max(map(loss_of, summary.metrics.ranks), default=lost)
     if not cost and lost < 1 and not straggler and not gist.gain(summary):
-        whole = f"With no wait at all, the job would be about {times(1 / (1 - lost))} as fast."
+        ratio, first = 1 / (1 - lost), next((each.max_gain for each in faults), None)
+        if round(ratio, 2) > round(first or 0, 2):
+            whole = f"With no wait at all, the job would be about {times(ratio)} as fast."
     return _answer(lead, cost, gain, whole)
 
 
