@@ -72,7 +72,7 @@ def case(tiny: bool) -> Case:
         command=[*torchrun, *train],
         warmup=4,
         steps=8 if tiny else 28,
-        repeats=2 if tiny else 5,
-        budget_s=810,
+        repeats=2 if tiny else 4,
+        budget_s=790,
         crash=Crash([*torchrun, *train, *resuming], r"Train Epoch: 1 .*\([56]\d%\)"),
     )

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from feedline.study.summary import Summary
-from feedline.units import duration, interval, percent, size, throughput, times
+from feedline.study.run_folder import RunFolder
+from feedline.study.summary import Summary, read
+from feedline.units import duration, interval, join, percent, size, throughput, times
 
 
 def of_baseline(summary: Summary) -> Iterator[str]:
@@ -26,6 +27,8 @@ def of_experiments(summary: Summary) -> Iterator[str]:
             f"{len(each.candidate_samples_per_s)} pairs, {each.verdict}, {each.correctness}. "
             f"{each.correctness_evidence}"
         )
+        if tail := each.step_p99_s:
+            yield f"  p99 step: from {duration(tail.baseline)} to {duration(tail.candidate)}"
         if memory := each.peak_memory_bytes:
             yield f"  Peak memory: from {size(memory.baseline)} to {size(memory.candidate)}"
     if decision := summary.decision:
@@ -34,11 +37,21 @@ def of_experiments(summary: Summary) -> Iterator[str]:
         yield f"Plan: {decision.plan or 'none'}. {decision.conclusion}"
 
 
+def of_acceleration(summary: Summary) -> Iterator[str]:
+    """From the run in which each candidate's batches were checked."""
+    for each in summary.experiments:
+        trial = next(trial for trial in each.trials if trial.arm == "candidate")
+        run = read(RunFolder(summary.nodes[0].folder.path / trial.folder))
+        if run.account and (share := run.account.native_fraction) is not None:
+            yield f"Native path under {each.setting}: {percent(share)}"
+
+
 def of_restarts(summary: Summary) -> Iterator[str]:
     for each in summary.metrics.restarts.job_restarts:
-        yield (
-            f"Restart: {duration(each.downtime_s or 0)} with no step, {each.samples_repeated} "
-            f"samples repeated, {each.samples_skipped} skipped, {duration(each.time_lost_s or 0)} "
-            "lost in all"
+        yield "Restart: " + join(
+            each.downtime_s is not None and f"{duration(each.downtime_s)} with no step",
+            each.samples_repeated is not None and f"{each.samples_repeated:,} samples repeated",
+            each.samples_skipped is not None and f"{each.samples_skipped:,} skipped",
+            each.time_lost_s is not None and f"{duration(each.time_lost_s)} lost in all",
         )
         yield from (f"  {name} is unknown: {why}" for name, why in each.not_measured.items())

@@ -68,4 +68,5 @@ def conduct(
     publish.write_markdown(work / "crash", work, output / "restart.md")
     publish.write_screenshot(work / "tune", work, output / "report.png")
     lines = [*figures.of_baseline(tuned), *figures.of_experiments(tuned)]
+    lines += figures.of_acceleration(tuned)
     print("", *lines, *figures.of_restarts(crashed), "", rulings, f"Wrote {output}", sep="\n")

@@ -1,11 +1,13 @@
 """Copies a report out of its run folder, without what names this machine."""
 
+import io
 import re
 import shutil
 import socket
 import sys
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 
@@ -33,4 +35,5 @@ def write_screenshot(run: Path, work: Path, path: Path) -> None:
             viewport={"width": 1100, "height": 800}, offline=True
         )
         page.set_content(anonymous((run / "report.html").read_text(), work))
-        page.screenshot(path=path)
+        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    picture.quantize(64, Image.Quantize.FASTOCTREE).save(path, optimize=True)
