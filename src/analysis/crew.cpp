@@ -61,17 +61,6 @@ class IdleSweep {
   std::priority_queue<std::pair<int64_t, size_t>> starts_;
 };
 
-void add_busy_time(const Event& piece, const Window& window, int threads, Work& work) {
-  if (window.overlap_ns(piece.start_ns, piece.end_ns) == 0) return;
-  const size_t last = window.period_of(std::min(piece.end_ns, window.to_ns()));
-  const size_t first = window.period_of(std::max(piece.start_ns, window.from_ns()) + 1);
-  for (size_t period = first; period <= last; ++period) {
-    work.busy_s_by_period[period] += seconds(std::min(piece.end_ns, window.edges_ns[period + 1]) -
-                                             std::max(piece.start_ns, window.edges_ns[period])) /
-                                     threads;
-  }
-}
-
 }  // namespace
 
 std::unordered_map<uint32_t, Seat> find_seats(const record::LogReader& log) {
@@ -131,7 +120,7 @@ std::optional<Crew> measure_crew(const record::LogReader& log, record::Name load
     sweep.add(pool_of(event), event.start_ns, event.end_ns);
     Pool& pool = crew.pools.at(pool_of(event));
     pool.busy_s += seconds(window.overlap_ns(event.start_ns, event.end_ns));
-    if (pool_of(event) != 0) add_busy_time(event, window, making, work);
+    if (pool_of(event) != 0) work.add_busy_time(event, window, making);
     if (!delivered.has(event)) continue;
     const record::Piece piece = record::unpack_piece(event.value);
     batches_s[piece.batch] += seconds(event.end_ns - event.start_ns);

@@ -4,6 +4,7 @@
 
 #include "analysis/run.h"
 #include "base/digest.h"
+#include "base/storable.h"
 
 namespace feedline::analysis {
 
@@ -76,8 +77,7 @@ std::optional<DigestChain> chain_digests(const record::LogReader& log, const Ste
     delivered += delivers(event) ? 1 : 0;
     if (event.kind != Kind::kDigest) continue;
     if (event.value == 0) return std::nullopt;
-    chain.digest =
-        digest({reinterpret_cast<const uint8_t*>(&event.value), sizeof event.value}, chain.digest);
+    chain.digest = digest(bytes_of_value(event.value), chain.digest);
     ++chain.batches;
   }
   return chain.batches > 0 && chain.batches == delivered ? std::optional(chain) : std::nullopt;

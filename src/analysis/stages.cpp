@@ -217,16 +217,7 @@ class Walk {
   }
 
   void count_batch(const Event& event, bool counts) {
-    const Window& window = scope_.window;
-    if (window.overlap_ns(event.start_ns, event.end_ns) > 0) {
-      const size_t last = window.period_of(std::min(event.end_ns, window.to_ns()));
-      const size_t first = window.period_of(std::max(event.start_ns, window.from_ns()) + 1);
-      for (size_t period = first; period <= last; ++period) {
-        work_.busy_s_by_period[period] +=
-            seconds(std::min(event.end_ns, window.edges_ns[period + 1]) -
-                    std::max(event.start_ns, window.edges_ns[period]));
-      }
-    }
+    work_.add_busy_time(event, scope_.window, 1);
     const std::optional<int64_t> next_ns = std::exchange(next_batch_ns_, event.start_ns);
     if (!counts) return;
     work_.batch_s.add(seconds(event.end_ns - event.start_ns));

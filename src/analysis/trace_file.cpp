@@ -8,9 +8,9 @@
 #include <bit>
 #include <cerrno>
 #include <charconv>
-#include <system_error>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace feedline::analysis {
@@ -63,7 +63,7 @@ TraceFile::~TraceFile() {
 }
 
 void TraceFile::fail() const {
-  throw StorageError(path_.string() + ": " + std::generic_category().message(errno));
+  fail_at(path_, errno);
 }
 
 void TraceFile::flush() {

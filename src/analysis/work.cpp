@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/run.h"
+
 namespace feedline::analysis {
 namespace {
 
@@ -12,6 +14,17 @@ void add_series(std::vector<double>& sum, const std::vector<double>& more) {
 }
 
 }  // namespace
+
+void Work::add_busy_time(const record::Event& event, const Window& window, int threads) {
+  if (window.overlap_ns(event.start_ns, event.end_ns) == 0) return;
+  const size_t last = window.period_of(std::min(event.end_ns, window.to_ns()));
+  const size_t first = window.period_of(std::max(event.start_ns, window.from_ns()) + 1);
+  for (size_t period = first; period <= last; ++period) {
+    const int64_t inside_ns = std::min(event.end_ns, window.edges_ns[period + 1]) -
+                              std::max(event.start_ns, window.edges_ns[period]);
+    busy_s_by_period[period] += seconds(inside_ns) / threads;
+  }
+}
 
 void Work::add_note(const std::string& topic, const std::string& text, uint64_t times) {
   auto& texts = notes[topic];

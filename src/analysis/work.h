@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/histogram.h"
+#include "analysis/steps.h"
 
 namespace feedline::analysis {
 
@@ -49,6 +50,8 @@ struct Work {
   std::vector<double> read_bytes_by_period;
 
   void merge(const Work& other);
+  // Spreads the event's time, divided by `threads`, over the periods that it lies in.
+  void add_busy_time(const record::Event& event, const Window& window, int threads);
   void add_note(const std::string& topic, const std::string& text, uint64_t times);
   void add_slow(const SlowSample& sample);
 };

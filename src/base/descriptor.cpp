@@ -12,6 +12,10 @@
 
 namespace feedline {
 
+void fail_at(const std::string& path, int error_number) {
+  throw StorageError(path + ": " + std::generic_category().message(error_number));
+}
+
 Descriptor::Descriptor(std::filesystem::path path, int flags)
     : path_(std::move(path)), number_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
   if (number_ < 0) fail(errno);
@@ -22,7 +26,7 @@ Descriptor::~Descriptor() {
 }
 
 void Descriptor::fail(int error_number) const {
-  throw StorageError(path_.string() + ": " + std::generic_category().message(error_number));
+  fail_at(path_, error_number);
 }
 
 Mapping::Mapping(const Descriptor& file, size_t size, bool writable)

@@ -3,10 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 namespace feedline {
 
-// An open file. Every failure is a StorageError that holds the path and the system's reason.
+// Throws a StorageError that holds the path and the system's reason.
+[[noreturn]] void fail_at(const std::string& path, int error_number);
+
+// An open file. It fails as fail_at() does.
 class Descriptor {
  public:
   Descriptor(std::filesystem::path path, int flags);

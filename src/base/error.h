@@ -16,6 +16,10 @@ class StorageError : public Error {
   using Error::Error;
 };
 
+[[noreturn]] inline void fail_as_cancelled() {
+  throw StorageError("The read was cancelled");
+}
+
 // The bytes were read, and are not what they should be: a malformed row, a missing column.
 class BadData : public Error {
  public:

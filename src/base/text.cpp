@@ -27,10 +27,25 @@ bool is_utf8(std::string_view text) {
   return text.empty() || simdjson::validate_utf8(text);
 }
 
+void append_hexadecimal(std::string& text, uint8_t byte, bool capitals) {
+  const std::string_view digits = capitals ? "0123456789ABCDEF" : "0123456789abcdef";
+  text += {digits[byte >> 4], digits[byte & 15]};
+}
+
 std::string hexadecimal(uint64_t number) {
   std::string digits;
-  for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[(number >> shift) & 15];
+  for (int shift = 56; shift >= 0; shift -= 8) append_hexadecimal(digits, number >> shift & 255);
   return digits;
+}
+
+std::string zero_padded(uint64_t number, uint64_t count, size_t least_digits) {
+  const std::string digits = std::to_string(number);
+  const size_t width = std::max(std::to_string(count - 1).size(), least_digits);
+  return std::string(width - digits.size(), '0') + digits;
+}
+
+std::string size_text(Size size) {
+  return std::to_string(size.width) + " x " + std::to_string(size.height);
 }
 
 std::string in_quotes(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/buffer.h"
+#include "base/geometry.h"
 
 namespace feedline {
 
@@ -27,12 +28,33 @@ bool parse_all(std::string_view text, auto& number, auto... base) {
   return stop == end && error == std::errc{};
 }
 
+// Of up to 8 bytes.
+constexpr uint64_t big_endian(std::string_view bytes) {
+  uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8 | static_cast<uint8_t>(byte);
+  return number;
+}
+
+constexpr uint64_t little_endian(std::string_view bytes) {
+  uint64_t number = 0;
+  for (size_t at = bytes.size(); at-- > 0;) number = number << 8 | static_cast<uint8_t>(bytes[at]);
+  return number;
+}
+
 // Only ASCII letters change.
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 bool is_utf8(std::string_view text);
+void append_hexadecimal(std::string& text, uint8_t byte, bool capitals = false);
+
 // Sixteen digits.
 std::string hexadecimal(uint64_t number);
+
+// With zeros in front, so that all numbers below `count` are as wide, and sort as text.
+std::string zero_padded(uint64_t number, uint64_t count, size_t least_digits);
+
+// For messages: "640 x 480".
+std::string size_text(Size size);
 // For messages: in quotes, on one line, and cut if it is long or holds a URL.
 std::string in_quotes(std::string_view text);
 // For messages: the first few names, each in quotes.

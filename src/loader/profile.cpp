@@ -3,10 +3,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <ctime>
 #include <numeric>
 #include <utility>
 
+#include "base/clock.h"
 #include "record/recorder.h"
 
 namespace feedline::loader {
@@ -27,9 +27,7 @@ thread_local uint64_t late_read_bytes = 0;
 // Since this thread last asked, so the scheduler's own work counts too.
 uint64_t cpu_ns_since() {
   thread_local uint64_t before_ns = 0;
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  const auto now_ns = static_cast<uint64_t>((time.tv_sec * 1'000'000'000) + time.tv_nsec);
+  const uint64_t now_ns = thread_cpu_ns();
   return now_ns - std::exchange(before_ns, now_ns);
 }
 

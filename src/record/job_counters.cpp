@@ -1,18 +1,16 @@
 #include "record/job_counters.h"
 
 #include <algorithm>
-#include <ctime>
 #include <utility>
 
+#include "base/clock.h"
 #include "record/kernel_text.h"
 
 namespace feedline::record {
 namespace {
 
 int64_t age_ns(const ProcessStat& stat) {
-  timespec uptime{};
-  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
-  const uint64_t uptime_ns = (uptime.tv_sec * uint64_t{1'000'000'000}) + uptime.tv_nsec;
+  const uint64_t uptime_ns = clock_ns(CLOCK_BOOTTIME);
   return static_cast<int64_t>(uptime_ns -
                               std::min(uptime_ns, stat.started_ticks * clock_tick_ns()));
 }

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <utility>
 
+#include "base/clock.h"
 #include "record/kernel_text.h"
 
 namespace feedline::record {
@@ -36,7 +37,7 @@ uint64_t ProcessCounters::cpu_ns(const ProcessStat& stat) const {
   timespec time{};
   if (is_procfs_ && ::clock_getcpuclockid(static_cast<pid_t>(pid_), &clock) == 0 &&
       ::clock_gettime(clock, &time) == 0) {
-    return (time.tv_sec * uint64_t{1'000'000'000}) + time.tv_nsec;
+    return ns_of(time);
   }
   return stat.cpu_ticks * clock_tick_ns();
 }

@@ -4,9 +4,9 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <ctime>
 #include <optional>
 
+#include "base/clock.h"
 #include "base/signals.h"
 #include "record/cgroup.h"
 #include "record/host_counters.h"
@@ -20,12 +20,6 @@ namespace feedline::record {
 namespace {
 
 constexpr const char* kProc = "/proc";
-
-uint64_t thread_cpu_ns() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return (time.tv_sec * uint64_t{1'000'000'000}) + time.tv_nsec;
-}
 
 template <typename Count>
 double seconds(Count nanoseconds) {

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/digest.h"
+#include "base/text.h"
 
 namespace feedline::record {
 
@@ -22,7 +23,7 @@ static_assert(std::atomic<uint64_t>::is_always_lock_free);
 namespace {
 
 uint64_t key_of(std::string_view label) {
-  return digest({reinterpret_cast<const uint8_t*>(label.data()), label.size()}) | (1ULL << 63U);
+  return digest(bytes_of(label)) | (1ULL << 63U);
 }
 
 }  // namespace
