@@ -1,5 +1,7 @@
 #include "pack/tar_header.h"
 
+#include <algorithm>
+
 namespace feedline::pack {
 namespace {
 
@@ -23,8 +25,8 @@ std::string ustar_block(std::string_view name, uint64_t size, char type) {
   put_octal(block, 136, 12, 0);
   block.replace(148, 8, 8, ' ');
   block[156] = type;
-  block.replace(257, 5, "ustar");
-  block.replace(263, 2, "00");
+  std::ranges::copy("ustar", &block[257]);
+  std::fill_n(&block[263], 2, '0');
   uint64_t checksum = 0;
   for (const char byte : block) checksum += static_cast<uint8_t>(byte);
   put_octal(block, 148, 7, checksum);
