@@ -71,8 +71,10 @@ class CodecDecoder final : public Decoder {
         std::min<int64_t>(std::min<int64_t>(settings.max_pixels, INT_MAX) * 2 + 65536, INT_MAX);
     // The others report damage unasked.
     if (id == AV_CODEC_ID_HEVC) context_->err_recognition |= AV_EF_EXPLODE;
-    pooled_ = id == AV_CODEC_ID_H264 || id == AV_CODEC_ID_HEVC || id == AV_CODEC_ID_VP8 ||
-              id == AV_CODEC_ID_VP9;
+    // A build may have another library's decoder in the place of FFmpeg's, with buffers of its own.
+    pooled_ = (codec.capabilities & AV_CODEC_CAP_DR1) != 0 &&
+              (id == AV_CODEC_ID_H264 || id == AV_CODEC_ID_HEVC || id == AV_CODEC_ID_VP8 ||
+               id == AV_CODEC_ID_VP9);
     if (pooled_) context_->get_buffer2 = pooled_frame;
     const Listener listener;
     if (const int status = avcodec_open2(context_.get(), &codec, nullptr); status < 0) {
@@ -87,9 +89,11 @@ class CodecDecoder final : public Decoder {
         av_packet_copy_props(packet_.get(), static_cast<const AVPacket*>(packet.extras)) < 0) {
       throw std::bad_alloc();
     }
-    // FFmpeg copies data that it does not own, and changes none.
     packet_->data = const_cast<uint8_t*>(packet.data.data());
     packet_->size = static_cast<int>(packet.data.size());
+    // The copy has the zeros behind it that decoders read into. A cut or a joined packet lacks
+    // them.
+    if (av_packet_make_refcounted(packet_.get()) < 0) throw std::bad_alloc();
     packet_->flags = packet.key ? AV_PKT_FLAG_KEY : 0;
     packet_->pts = tag;
     packet_->dts = AV_NOPTS_VALUE;

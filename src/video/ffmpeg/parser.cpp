@@ -4,6 +4,9 @@
 namespace feedline::video::ffmpeg {
 namespace {
 
+// A packet that was read in place has only a Buffer's slack behind it.
+static_assert(Buffer::kSlackBytes >= AV_INPUT_BUFFER_PADDING_SIZE);
+
 class CodecParser final : public Parser {
  public:
   CodecParser(Owned<AVCodecParserContext> parser, const AVCodecParameters& codec)
