@@ -162,7 +162,6 @@ void bind_job(nb::module_& module) {
       .def_ro("started_ns", &Node::started_ns)
       .def_ro("samples_ended_ns", &Node::samples_ended_ns)
       .def_ro("batches_ended_ns", &Node::batches_ended_ns)
-      .def_ro("shift_ns", &Node::shift_ns)
       .def_ro("skew_ns", &Node::skew_ns)
       .def_ro("skew_spread_ns", &Node::skew_spread_ns);
   nb::class_<TraceCuts>(module, "TraceCuts")

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 
 #include "bindings/dlpack.h"
 #include "loader/stages.h"
@@ -97,8 +96,7 @@ nb::object to_python(Value& value) {
     case Value::Type::kBytes:
       return nb::cast(Blob{nb::bytes(text, size), file_system_text(value.origin.c_str())});
     case Value::Type::kTensor: {
-      const size_t count =
-          std::accumulate(value.shape.begin(), value.shape.end(), size_t{1}, std::multiplies{});
+      const size_t count = recipe::tensor_bytes(value.shape, 1);
       value.type = Value::Type::kNull;
       return nb::cast(
           Capsule{to_dlpack(shared(std::move(value.bytes)), value.shape, carrier(size / count))});

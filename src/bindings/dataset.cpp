@@ -4,7 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/storage.h"
+#include "bindings/interruption.h"
 #include "dataset/folder.h"
 #include "dataset/manifest.h"
 #include "dataset/source.h"
@@ -31,7 +31,7 @@ nb::list cell_tuples(const std::vector<Cell>& cells) {
   for (const Cell& cell : cells) {
     const nb::object content = cell.type == Cell::Type::kList
                                    ? nb::object(cell_tuples(cell.items))
-                                   : nb::object(nb::bytes(cell.bytes.data(), cell.bytes.size()));
+                                   : nb::object(python_bytes(cell.bytes));
     tuples.append(nb::make_tuple(cell.type, content, file_system_text(cell.origin.c_str())));
   }
   return tuples;

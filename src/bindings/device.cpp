@@ -132,8 +132,7 @@ void bind_deferred(nb::module_& module) {
       "region_field",
       [](std::vector<recipe::View> views, bool fast, bool upright, int64_t max_pixels,
          bool hands_on_files) {
-        const auto precision = fast ? image::Precision::kFast : image::Precision::kExact;
-        return loader::region_field(std::move(views), {precision, upright, max_pixels},
+        return loader::region_field(std::move(views), {precision_of(fast), upright, max_pixels},
                                     hands_on_files);
       },
       "views"_a, "fast"_a, "upright"_a, "max_pixels"_a, "hands_on_files"_a);

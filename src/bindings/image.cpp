@@ -40,10 +40,6 @@ class Table {
   size_t channels_;
 };
 
-image::Precision precision_of(bool fast) {
-  return fast ? image::Precision::kFast : image::Precision::kExact;
-}
-
 nb::object render(const Source& source, const Plan& plan, bool fast, bool channels_last,
                   const Table* table) {
   if (table != nullptr && std::cmp_not_equal(table->channels(), plan.channels())) {
@@ -88,9 +84,7 @@ void bind_sources(nb::module_& module) {
   using image::jpeg::JpegSource;
   nb::class_<JpegSource, Source>(module, "JpegSource")
       .def_prop_ro("encoded_size", [](const JpegSource& source) { return source.encoded().size(); })
-      .def("encoded", [](const JpegSource& source) {
-        return nb::bytes(source.encoded().data(), source.encoded().size());
-      });
+      .def("encoded", [](const JpegSource& source) { return python_bytes(source.encoded()); });
 
   module.def("open_file", image::open_file, "path"_a, "max_pixels"_a, WithoutGil());
   module.def(

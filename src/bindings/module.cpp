@@ -67,7 +67,8 @@ NB_MODULE(_core, module) {
   feedline::bindings::bind_statistics(module);
   feedline::bindings::bind_contents(module);
   feedline::bindings::bind_analysis(module);
-  feedline::bindings::bind_sampler(module);
+  feedline::bindings::bind_resources(module);
+  feedline::bindings::bind_accounts(module);
   feedline::bindings::bind_store(module);
   feedline::bindings::bind_dataset(module);
   feedline::bindings::bind_shards(module);

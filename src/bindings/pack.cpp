@@ -67,8 +67,7 @@ void bind_pack(nb::module_& module) {
   module.def(
       "tar_header",
       [](const std::string& name, uint64_t size) {
-        const std::string blocks = pack::tar_header(name, size);
-        return nb::bytes(blocks.data(), blocks.size());
+        return python_bytes(pack::tar_header(name, size));
       },
       "name"_a, "size"_a);
 }

@@ -19,11 +19,6 @@ using dataset::ParquetCache;
 using dataset::ParquetGroup;
 using nb::literals::operator""_a;
 
-std::string parquet_bytes(nb::handle object) {
-  const auto bytes = nb::cast<nb::bytes>(object);
-  return {bytes.c_str(), bytes.size()};
-}
-
 // `flat` is a `Flat` of sources/parquet/flatten.py, or None.
 dataset::ArrowArray borrow_arrow_array(nb::handle flat, std::list<BorrowedBytes>& borrowed) {
   if (flat.is_none()) return {};
@@ -76,10 +71,9 @@ std::vector<dataset::ParquetPick> start_parquet_decoding(
     wanted.append(
         nb::make_tuple(file_system_text(column.name.c_str()), column.media, column.seconds));
   }
-  const nb::object start =
-      nb::module_::import_("pickle").attr("loads")(nb::bytes(pickled.data(), pickled.size()));
+  const nb::object start = nb::module_::import_("pickle").attr("loads")(python_bytes(pickled));
   const nb::object answer = start(wanted, places, cache, access);
-  if (nb::isinstance<nb::bytes>(answer)) throw BadData(parquet_bytes(answer));
+  if (nb::isinstance<nb::bytes>(answer)) throw BadData(string_of(nb::cast<nb::bytes>(answer)));
   std::vector<dataset::ParquetPick> picks;
   for (const nb::handle each : answer) {
     dataset::ParquetPick& pick = picks.emplace_back();
@@ -97,15 +91,16 @@ std::shared_ptr<dataset::Source> make_parquet_source(const nb::list& described, 
                                                      const store::Home& home, size_t concurrency) {
   std::vector<dataset::ParquetFile> files;
   for (const nb::handle file : described) {
-    files.push_back({parquet_bytes(file[0]), parquet_bytes(file[1]), {}});
+    files.push_back(
+        {string_of(nb::cast<nb::bytes>(file[0])), string_of(nb::cast<nb::bytes>(file[1])), {}});
     for (const nb::handle rows : nb::object(file[2])) {
       files.back().group_rows.push_back(nb::cast<uint64_t>(rows));
     }
   }
   return dataset::parquet_source(
       std::move(files), {run, least_run, place_bytes}, cache_bytes,
-      [pickled = parquet_bytes(start)](const auto& columns, uint64_t places, const auto& cache,
-                                       const auto& access) {
+      [pickled = string_of(start)](const auto& columns, uint64_t places, const auto& cache,
+                                   const auto& access) {
         return start_parquet_decoding(pickled, columns, places, cache, access);
       },
       home, {concurrency});
@@ -129,7 +124,7 @@ void bind_parquet(nb::module_& module) {
       .def(
           "fail",
           [](ParquetCache& self, uint64_t group, const nb::bytes& message, bool damage) {
-            self.fail(group, parquet_bytes(message), damage);
+            self.fail(group, string_of(message), damage);
           },
           "group"_a, "message"_a, "damage"_a)
       .def("close", &ParquetCache::close)

@@ -68,7 +68,7 @@ void bind_augmenting_steps(nb::module_& module) {
       .value("REFLECT", PadMode::kReflect)
       .value("SYMMETRIC", PadMode::kSymmetric);
   nb::class_<Lookup>(module, "Lookup").def_prop_ro("table", [](const Lookup& step) {
-    return nb::bytes(step.table.data(), step.table.size());
+    return python_bytes(step.table);
   });
   nb::class_<Enhance>(module, "Enhance")
       .def_ro("kind", &Enhance::kind)

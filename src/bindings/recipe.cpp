@@ -10,7 +10,6 @@
 #include <array>
 #include <cstring>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "bindings/dlpack.h"
@@ -29,20 +28,15 @@ using recipe::Shape;
 using recipe::View;
 using nb::literals::operator""_a;
 
-image::Precision precision_for(bool fast) {
-  return fast ? image::Precision::kFast : image::Precision::kExact;
-}
-
 std::vector<uint8_t> copied(const nb::bytes& bytes) {
-  const auto* const data = static_cast<const uint8_t*>(bytes.data());
-  return {data, data + bytes.size()};
+  const Bytes all = bytes_in(bytes);
+  return {all.begin(), all.end()};
 }
 
 // The memory of one view. Python gives its bytes their type and their shape.
 struct Output {
   Output(const Shape& shape, size_t value_bytes)
-      : buffer(std::accumulate(shape.begin(), shape.end(), value_bytes, std::multiplies())),
-        shape(shape) {}
+      : buffer(recipe::tensor_bytes(shape, value_bytes)), shape(shape) {}
 
   nb::object release() {
     const auto rows = static_cast<size_t>(shape[shape.size() - 2]);
@@ -94,7 +88,7 @@ nb::object render_view(const View& view, const image::Source& source, const Draw
   Output out(drawing.shape(), view.conversion.value_bytes);
   {
     const Unlocked unlocked;
-    view.render(source, drawing, precision_for(fast),
+    view.render(source, drawing, precision_of(fast),
                 channels_last ? Layout::kInterleaved : Layout::kPlanar, out.buffer.data());
   }
   return out.release();
@@ -118,7 +112,7 @@ auto render_drawn_clips(video::Video& video, const std::vector<DrawnClip>& drawn
   }
   {
     const Unlocked unlocked;
-    recipe::render_clips(video, clips, precision_for(fast));
+    recipe::render_clips(video, clips, precision_of(fast));
   }
   return std::pair(
       to_dlpack(shared(std::move(buffer)), {static_cast<int64_t>(end)}, nb::dtype<uint8_t>()),
@@ -142,7 +136,7 @@ std::unique_ptr<image::Source> decode_for_drawings(const image::Source& source,
     for (const image::Plan& plan : drawing->reads()) plans.push_back(&plan);
   }
   const Unlocked unlocked;
-  return recipe::decode_for(source, plans, precision_for(fast));
+  return recipe::decode_for(source, plans, precision_of(fast));
 }
 
 auto make_views(const ImageRecipe& recipe, nb::handle encoded, const std::vector<uint64_t>& keys) {
@@ -209,7 +203,7 @@ void bind_recipe(nb::module_& module) {
   module.def(
       "compile_recipe",
       [](std::vector<View> views, bool fast, bool upright, int64_t max_pixels) {
-        return recipe::compile(std::move(views), {precision_for(fast), upright, max_pixels});
+        return recipe::compile(std::move(views), {precision_of(fast), upright, max_pixels});
       },
       "views"_a, "fast"_a, "upright"_a, "max_pixels"_a);
   module.def("render_clips", render_drawn_clips, "video"_a, "clips"_a, "fast"_a);

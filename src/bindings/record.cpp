@@ -4,6 +4,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "bindings/bindings.h"
 #include "record/own_io.h"
 #include "record/recorder.h"
@@ -21,7 +22,7 @@ void emit_identities(record::Name loader, const nb::typed<nb::sequence, nb::obje
     std::string_view key;
     uint64_t identity = 0;
     if (nb::try_cast(sample, key)) {
-      identity = digest({reinterpret_cast<const uint8_t*>(key.data()), key.size()});
+      identity = digest(bytes_of(key));
     } else if (nb::try_cast(sample, index)) {
       identity = static_cast<uint64_t>(index);
     } else {

@@ -25,18 +25,13 @@ namespace {
 using nb::literals::operator""_a;
 using scan::Medium;
 
-// Paths cross as bytes, since they need not be UTF-8.
-std::string path_from(const nb::bytes& path) {
-  return {path.c_str(), path.size()};
-}
-
 nb::bytes media_content(const Medium& medium) {
   dataset::Cell whole;
   {
     const Unlocked unlocked;
     whole = dataset::whole_cell(*dataset::content_of(medium.cell));
   }
-  return nb::bytes(whole.bytes.data(), whole.bytes.size());
+  return python_bytes(whole.bytes);
 }
 
 void save_medium(const Medium& medium, const std::filesystem::path& path) {
@@ -59,7 +54,7 @@ void bind_medium(nb::module_& module) {
       .def_static(
           "at",
           [](const nb::bytes& path) {
-            return std::make_shared<Medium>(dataset::unread_file(path_from(path)));
+            return std::make_shared<Medium>(dataset::unread_file(string_of(path)));
           },
           "path"_a)
       .def_prop_ro("name",
@@ -85,7 +80,7 @@ void bind_medium(nb::module_& module) {
       .def(
           "set_path",
           [](Medium& it, const nb::bytes& path) {
-            it.cell = dataset::unread_file(path_from(path));
+            it.cell = dataset::unread_file(string_of(path));
           },
           "path"_a)
       .def(
@@ -115,7 +110,7 @@ void bind_sample_reader(nb::module_& module) {
             scan::Layout layout{of_members,           std::move(media), std::move(stems),
                                 std::move(values),    is_ragged,        std::nullopt,
                                 std::move(extensions)};
-            if (root) layout.root = path_from(*root);
+            if (root) layout.root = string_of(*root);
             const Unlocked unlocked;
             new (self) scan::SampleReader(source, std::move(layout), places);
           },
@@ -136,9 +131,7 @@ void bind_sample_reader(nb::module_& module) {
   module.def(
       "file_list",
       [](const std::vector<nb::bytes>& paths, std::shared_ptr<store::Store> store) {
-        std::vector<std::string> list(paths.size());
-        std::ranges::transform(paths, list.begin(), path_from);
-        return scan::file_list(std::move(list), std::move(store));
+        return scan::file_list(strings_of(paths), std::move(store));
       },
       "paths"_a, "store"_a);
 }

@@ -1,4 +1,7 @@
-#include "bindings/storage.h"
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/interruption.h"
 #include "dataset/sidecar.h"
 #include "dataset/walked_shards.h"
 #include "dataset/webdataset.h"
@@ -41,9 +44,7 @@ void bind_shards(nb::module_& module) {
       .def_ro("digest", &ShardSummary::digest)
       .def_prop_ro("extensions",
                    [](const ShardSummary& self) { return bytes_of_each(self.extensions); })
-      .def_prop_ro("sidecar", [](const ShardSummary& self) {
-        return nb::bytes(self.sidecar.data(), self.sidecar.size());
-      });
+      .def_prop_ro("sidecar", [](const ShardSummary& self) { return python_bytes(self.sidecar); });
   module.def("summarise_shards", summarise_shards, "shards"_a, "scratch"_a);
   module.def(
       "open_webdataset",

@@ -1,11 +1,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
-#include <atomic>
-#include <thread>
-
-#include "bindings/storage.h"
+#include "bindings/interruption.h"
 #include "dataset/index_cache.h"
 #include "store/listing.h"
 
@@ -16,46 +15,6 @@ using nb::literals::operator""_a;
 using store::Stamped;
 using store::Store;
 using SharedStore = std::shared_ptr<Store>;
-
-// Credentials are botocore's to find, so this is the one place where a native thread enters
-// Python. It does so about once an hour, and never once the interpreter has begun to end.
-struct AccountGate {
-  std::atomic<bool> closed = false;
-  std::atomic<int> inside = 0;
-};
-
-AccountGate& account_gate() {
-  static auto* const gate = new PerProcess<AccountGate>;
-  return gate->get();
-}
-
-store::Account ask_python_for_account(const std::string& endpoint, bool renew) {
-  AccountGate& gate = account_gate();
-  ++gate.inside;
-  const std::unique_ptr<AccountGate, void (*)(AccountGate*)> leaving(
-      &gate, [](AccountGate* left) { --left->inside; });
-  if (gate.closed) throw StorageError("Python is ending");
-  const nb::gil_scoped_acquire locked;
-  try {
-    const nb::object answer =
-        nb::module_::import_("feedline.storage.credentials").attr("find_account")(endpoint, renew);
-    if (nb::isinstance<nb::str>(answer)) throw StorageError(nb::cast<std::string>(answer));
-    return nb::cast<store::Account>(answer);
-  } catch (const nb::python_error& error) {
-    if (error.matches(PyExc_KeyboardInterrupt)) throw;
-    throw StorageError(std::string("The search for AWS credentials raised ") +
-                       nb::type_name(error.type()).c_str());
-  }
-}
-
-void close_account_gate() {
-  constexpr int kMostWaits = 500;
-  AccountGate& gate = account_gate();
-  gate.closed = true;
-  for (int waits = 0; gate.inside > 0 && waits < kMostWaits; ++waits) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-}
 
 // Runs task(access, 0) to task(access, count - 1), as many at once as the store allows.
 template <typename Task>
@@ -74,10 +33,6 @@ std::vector<Stamped> stamp_each(const SharedStore& store, const std::vector<nb::
     objects[number].stamp = access.stamp(objects[number].location);
   });
   return objects;
-}
-
-nb::bytes python_bytes(const Buffer& bytes) {
-  return nb::bytes(bytes.data(), bytes.size());
 }
 
 // None for an object that is refused.
@@ -135,8 +90,7 @@ std::vector<std::pair<nb::bytes, Stamped>> list_folder(Store& store, const nb::b
   std::vector<std::pair<nb::bytes, Stamped>> result;
   result.reserve(found.size());
   for (const auto& [name, stamp] : found) {
-    result.emplace_back(nb::bytes(name.data(), name.size()),
-                        Stamped{store::joined(place, name), stamp});
+    result.emplace_back(python_bytes(name), Stamped{store::joined(place, name), stamp});
   }
   return result;
 }
@@ -177,16 +131,6 @@ void bind_objects(nb::module_& module) {
       .def("read_ranges", read_ranges, "object"_a, "ranges"_a);
 }
 
-void bind_accounts(nb::module_& module) {
-  nb::class_<store::Account>(module, "Account")
-      .def(
-          nb::init<std::string, std::string, bool, std::string, std::string, std::string, double>(),
-          "endpoint"_a, "region"_a, "virtual_hosts"_a, "access_key"_a, "secret_key"_a,
-          "session_token"_a, "valid_s"_a);
-  module.def("close_account_gate", close_account_gate, WithoutGil());
-  store::find_accounts_with(ask_python_for_account);
-}
-
 void bind_meter(nb::module_& module) {
   using store::Meter;
   nb::class_<Meter> meter(module, "Meter");
@@ -213,7 +157,6 @@ void bind_meter(nb::module_& module) {
 }  // namespace
 
 void bind_store(nb::module_& module) {
-  bind_accounts(module);
   bind_meter(module);
   nb::class_<Store> store(module, "Store");
   bind_objects(module);
@@ -222,13 +165,13 @@ void bind_store(nb::module_& module) {
           "make",
           [](size_t concurrency, uint32_t retries, double timeout_s, bool hedge,
              std::string endpoint, const nb::bytes& ca_file, const nb::bytes& cache_folder,
-             uint64_t cache_bytes) {
-            return std::make_shared<Store>(store::Settings{concurrency, retries, timeout_s, hedge,
-                                                           std::move(endpoint), string_of(ca_file),
-                                                           string_of(cache_folder), cache_bytes});
+             uint64_t cache_bytes, bool requester_pays) {
+            return std::make_shared<Store>(store::Settings{
+                concurrency, retries, timeout_s, hedge, std::move(endpoint), string_of(ca_file),
+                string_of(cache_folder), cache_bytes, requester_pays});
           },
           "concurrency"_a, "retries"_a, "timeout_s"_a, "hedge"_a, "endpoint"_a, "ca_file"_a,
-          "cache_folder"_a, "cache_bytes"_a)
+          "cache_folder"_a, "cache_bytes"_a, "requester_pays"_a = false)
       .def_prop_ro("meter", &Store::meter)
       .def_prop_ro("cache_fault",
                    [](Store& self) { return file_system_text(self.cache_fault().c_str()); })

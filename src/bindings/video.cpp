@@ -32,7 +32,7 @@ std::unique_ptr<Video> open_video_file(const std::filesystem::path& path, int64_
 // The video keeps `content` alive, through keep_alive.
 std::unique_ptr<Video> open_video_bytes(const nb::bytes& content, int64_t max_pixels,
                                         video::Numbering dearest) {
-  const Bytes bytes(static_cast<const uint8_t*>(content.data()), content.size());
+  const Bytes bytes = bytes_in(content);
   const Unlocked unlocked;
   return video::open(io::in_memory(bytes, nullptr, "bytes"), max_pixels, dearest);
 }
@@ -47,8 +47,7 @@ nb::object read_frames(Video& opened, const std::vector<int64_t>& frames, bool c
     const Unlocked unlocked;
     const video::Selection selection(frames, opened.timeline());
     pixels = Buffer(frame_bytes * frames.size());
-    const auto precision = fast ? image::Precision::kFast : image::Precision::kExact;
-    opened.read({selection.distinct(), precision, imitation, more_follow},
+    opened.read({selection.distinct(), precision_of(fast), imitation, more_follow},
                 [&](size_t place, const image::Source& frame) {
                   const std::span<const size_t> uses = selection.uses(place);
                   uint8_t* const first = pixels.data() + (uses.front() * frame_bytes);
@@ -74,7 +73,6 @@ void bind_video_description(nb::module_& module) {
       .def_ro("video_streams", &Claims::video_streams)
       .def_ro("frames", &Claims::frames)
       .def_ro("duration_ticks", &Claims::duration_ticks)
-      .def_ro("bit_rate", &Claims::bit_rate)
       .def_ro("frame_rate", &Claims::frame_rate)
       .def_ro("duration_s", &Claims::duration_s)
       .def_ro("rotate_tag", &Claims::rotate_tag);

@@ -15,30 +15,11 @@ namespace {
 
 using nb::literals::operator""_a;
 
-// Takes the GIL back within an Unlocked, and meets Python's exit as that does.
-class Relocked {
- public:
-  Relocked() {
-    try {
-      state_ = PyGILState_Ensure();
-    } catch (...) {
-      while (true) ::pause();
-    }
-  }
-  Relocked(const Relocked&) = delete;
-  Relocked& operator=(const Relocked&) = delete;
-  ~Relocked() { PyGILState_Release(state_); }
-
- private:
-  PyGILState_STATE state_{};
-};
-
 // The video has to keep `decode` alive. Only Python's threads may use it.
 video::Opening with_fallback(video::Opening opening, nb::handle decode) {
   opening.fallback = [decode](Bytes encoded, const std::string& name, bool alone) {
     const Relocked locked;
-    const nb::object decoded =
-        decode(nb::bytes(encoded.data(), encoded.size()), file_system_text(name.c_str()), alone);
+    const nb::object decoded = decode(python_bytes(encoded), file_system_text(name.c_str()), alone);
     return std::shared_ptr<const image::Source>(
         image::DecodedSource::of(nb::cast<const image::Source&>(decoded)));
   };
@@ -53,7 +34,7 @@ std::unique_ptr<video::Video> open_video_input(const std::shared_ptr<loader::Vid
 
 std::unique_ptr<video::Video> open_frames_at(const nb::bytes& path, const video::Opening& opening,
                                              nb::handle decode) {
-  const std::string location(path.c_str(), path.size());
+  const std::string location = string_of(path);
   const Unlocked unlocked;
   const auto input = std::make_shared<loader::VideoInput>();
   input->cell = dataset::video_cell(location, 0);
@@ -62,7 +43,7 @@ std::unique_ptr<video::Video> open_frames_at(const nb::bytes& path, const video:
 
 std::unique_ptr<video::Video> open_frames_in(const nb::bytes& content,
                                              const video::Opening& opening, nb::handle decode) {
-  const Bytes bytes(static_cast<const uint8_t*>(content.data()), content.size());
+  const Bytes bytes = bytes_in(content);
   const Unlocked unlocked;
   const auto open = [bytes](size_t /*number*/) {
     return io::in_memory(bytes, nullptr, "the " + std::to_string(bytes.size()) + " bytes given");
@@ -98,8 +79,8 @@ void bind_video_field(nb::module_& module) {
           "__init__",
           [](loader::VideoRecipe* self, const video::Sampler& sampler, bool several,
              const recipe::View& view, bool fast, const video::Opening& opening, bool defers) {
-            const auto precision = fast ? image::Precision::kFast : image::Precision::kExact;
-            new (self) loader::VideoRecipe{sampler, several, view, precision, opening, defers};
+            new (self)
+                loader::VideoRecipe{sampler, several, view, precision_of(fast), opening, defers};
           },
           "sampler"_a, "several"_a, "view"_a, "fast"_a, "opening"_a, "defers"_a = false);
   nb::class_<loader::VideoBounds>(module, "VideoBounds")

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/video_cells.h"
+#include "io/url.h"
 
 namespace feedline::dataset {
 namespace {
@@ -74,7 +75,7 @@ Cell whole_cell(const io::Object& file) {
   check_media_size(file.name(), file.size());
   Cell cell{Cell::Type::kBytes, Buffer(file.size()), file.name(), {}};
   if (file.read_at(0, {cell.bytes.data(), cell.bytes.size()}) != file.size()) {
-    throw StorageError(file.name() + ": It became shorter while it was read");
+    io::fail_as_shortened(file.name());
   }
   return cell;
 }

@@ -26,7 +26,7 @@ void EntryWriter::add(const Entry& entry) {
   const StoredEntry stored{static_cast<uint32_t>(entry.offset),
                            static_cast<uint32_t>(entry.offset >> 32), entry.size, entry.tag,
                            static_cast<uint32_t>(text_.size())};
-  numbers_ += text_of(bytes_of_values<StoredEntry>({&stored, 1}));
+  numbers_ += text_of(bytes_of_value(stored));
   ++size_;
   if (numbers_.size() + text_.size() >= kChunkBytes) flush();
 }

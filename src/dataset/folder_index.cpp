@@ -134,7 +134,7 @@ FolderRoot index_folder(const std::string& root, const FolderOptions& options,
   std::vector<TablePart> parts;
   for (ClassFiles& each : classes) {
     parts.push_back(std::move(each.part));
-    result.digest = digest(bytes_of_values<uint64_t>({&each.digest, 1}), result.digest);
+    result.digest = digest(bytes_of_value(each.digest), result.digest);
   }
   result.samples = write_table(build.out(), parts);
   result.classes = class_entries.finish_table();

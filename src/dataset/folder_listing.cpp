@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
-#include <system_error>
 
+#include "base/descriptor.h"
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -20,11 +20,6 @@ namespace {
 struct FolderCloser {
   void operator()(DIR* folder) const { ::closedir(folder); }
 };
-
-[[noreturn]] void fail_to_list(const std::string& path) {
-  const int reason = errno;
-  throw StorageError(path + ": " + std::generic_category().message(reason));
-}
 
 bool leads_to_folder(DIR* folder, const dirent& entry) {
   if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
@@ -79,13 +74,13 @@ void FolderListing::list_local(const std::string& path, const std::vector<std::s
                                Crew& crew) {
   const std::unique_ptr<DIR, FolderCloser> folder(::opendir(path.c_str()));
   struct stat status{};
-  if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0) fail_to_list(path);
+  if (!folder || ::fstat(::dirfd(folder.get()), &status) != 0) fail_at(path, errno);
   identity_ = {status.st_dev, status.st_ino};
   while (true) {
     crew.check();
     errno = 0;
     const dirent* const entry = ::readdir(folder.get());
-    if (entry == nullptr && errno != 0) fail_to_list(path);
+    if (entry == nullptr && errno != 0) fail_at(path, errno);
     if (entry == nullptr) break;
     add(entry->d_name, leads_to_folder(folder.get(), *entry), extensions);
   }

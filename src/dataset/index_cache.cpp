@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <system_error>
 
+#include "base/descriptor.h"
 #include "base/digest.h"
 #include "base/text.h"
 
@@ -78,7 +78,7 @@ bool is_fresh(const Index& index, Crew& crew) {
   constexpr uint64_t kPathsPerTask = 64;
   const Entries watched(index, index.value<CacheRoot>(index.root()).watched);
   std::atomic<bool> fresh = true;
-  crew.run((watched.size() + kPathsPerTask - 1) / kPathsPerTask, [&](size_t task) {
+  crew.run(divide_up(watched.size(), kPathsPerTask), [&](size_t task) {
     const uint64_t end = std::min(watched.size(), (task + 1) * kPathsPerTask);
     for (uint64_t number = task * kPathsPerTask; number < end && fresh; ++number) {
       crew.check();
@@ -94,10 +94,7 @@ bool is_fresh(const Index& index, Crew& crew) {
 
 io::Version IndexBuild::watch(const std::string& path) {
   const auto version = io::version_of(path);
-  if (!version) {
-    const int reason = errno;
-    throw StorageError(path + ": " + std::generic_category().message(reason));
-  }
+  if (!version) fail_at(path, errno);
   io::settle(*version);
   const std::scoped_lock lock(mutex_);
   watched_.add({.offset = version_digest(*version), .text = path});

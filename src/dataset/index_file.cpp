@@ -43,11 +43,11 @@ uint64_t checksum_of(const Descriptor& file, IndexHeader header, Crew& crew) {
     }
   });
   header.checksum = digest(bytes_of_values<uint64_t>(parts));
-  return digest(bytes_of_values<IndexHeader>({&header, 1}));
+  return digest(bytes_of_value(header));
 }
 
-[[noreturn]] void fail_to_cache() {
-  throw CacheError(std::generic_category().message(errno));
+[[noreturn]] void fail_to_cache(int error_number) {
+  throw CacheError(std::generic_category().message(error_number));
 }
 
 }  // namespace
@@ -108,23 +108,17 @@ Extent IndexWriter::append(Bytes bytes) {
 std::shared_ptr<const Index> IndexWriter::commit(const std::string& path, uint64_t key, Extent root,
                                                  Crew& crew) {
   IndexHeader header{.key = key, .size = size_, .root = root};
-  if (::ftruncate(file_->number(), static_cast<off_t>(header.size)) != 0) fail_to_cache();
+  if (::ftruncate(file_->number(), static_cast<off_t>(header.size)) != 0) fail_to_cache(errno);
   header.checksum = checksum_of(*file_, header, crew);
-  write_at(0, bytes_of_values<IndexHeader>({&header, 1}));
+  write_at(0, bytes_of_value(header));
   // If someone has just emptied the cache, the index still serves this process.
-  if (std::rename(temporary_path_.c_str(), path.c_str()) != 0 && errno != ENOENT) fail_to_cache();
+  if (std::rename(temporary_path_.c_str(), path.c_str()) != 0 && errno != ENOENT)
+    fail_to_cache(errno);
   return std::make_shared<const Index>(*file_, header.size, root);
 }
 
 void IndexWriter::write_at(uint64_t offset, Bytes bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t done =
-        ::pwrite(file_->number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (done < 0 && errno == EINTR) continue;
-    if (done <= 0) fail_to_cache();
-    offset += done;
-    bytes = bytes.subspan(done);
-  }
+  if (const int fault = io::write_at(file_->number(), offset, bytes)) fail_to_cache(fault);
 }
 
 }  // namespace feedline::dataset

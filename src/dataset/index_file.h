@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/storable.h"
 #include "dataset/crew.h"
 
 namespace feedline::dataset {
@@ -30,14 +31,6 @@ struct Extent {
   uint64_t offset = 0;
   uint64_t size = 0;
 };
-
-template <typename Value>
-concept Storable = std::has_unique_object_representations_v<Value>;
-
-template <Storable Value>
-Bytes bytes_of_values(std::span<const Value> values) {
-  return {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()};
-}
 
 // A finished index, mapped. It is a heap of arrays, which its root leads to.
 class Index {

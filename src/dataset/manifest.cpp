@@ -113,7 +113,7 @@ std::unique_ptr<Reader> Manifest::reader(const std::vector<Column>& columns, boo
 
 // Of a path, or of the JSON text of a list of them.
 bool holds_url(const Cell& cell) {
-  const std::string_view text = text_of(cell.bytes.bytes());
+  const std::string_view text = cell.text();
   const std::string start =
       lower_case(text.substr(std::min(text.find_first_not_of("[\" \t\r\n"), text.size()), 6));
   return start.starts_with("s3:") || start.starts_with("http:") || start == "https:" ||

@@ -44,7 +44,7 @@ ManifestRoot index_rows(const io::Object& file, const ManifestOptions& options, 
 }  // namespace
 
 std::string row_fingerprint(uint64_t row_digest) {
-  return std::string(text_of(bytes_of_values<uint64_t>({&row_digest, 1}).first(4)));
+  return std::string(text_of(bytes_of_value(row_digest).first(4)));
 }
 
 void note_column(std::string_view name, std::vector<std::string>& names) {
@@ -68,7 +68,7 @@ void RowWriter::add(size_t size) {
 }
 
 void RowWriter::flush() {
-  std::vector<std::vector<std::string>> names((waiting_.size() + kRowsPerTask - 1) / kRowsPerTask);
+  std::vector<std::vector<std::string>> names(divide_up(waiting_.size(), kRowsPerTask));
   crew_->run(names.size(), [&](size_t task) {
     const auto rest = std::span(waiting_).subspan(task * kRowsPerTask);
     for (Waiting& row : rest.first(std::min(rest.size(), kRowsPerTask))) {
@@ -81,7 +81,7 @@ void RowWriter::flush() {
     for (const std::string& name : found) note_column(name, names_);
   }
   for (const Waiting& row : waiting_) {
-    digest_ = digest(bytes_of_values<uint64_t>({&row.digest, 1}), digest_);
+    digest_ = digest(bytes_of_value(row.digest), digest_);
     const std::string fingerprint = row_fingerprint(row.digest);
     Entry entry = row.entry;
     if (text_->is_as_stored()) entry.text = fingerprint;

@@ -21,7 +21,7 @@ std::vector<size_t> matching_places(const Selector& selector, const std::vector<
     }
   }
   if (ranked.empty() && !selector.is_key())
-    throw BadData(no_such_column(holder, selector.name(), names));
+    throw MissingColumn(no_such_column(holder, selector.name(), names));
   std::ranges::sort(ranked);
   std::vector<size_t> places;
   size_t taken = SIZE_MAX;
@@ -39,7 +39,7 @@ std::vector<size_t> matching_places(const Selector& selector, const std::vector<
 
 bool is_empty_cell(const Cell& cell) {
   return cell.type == Cell::Type::kNull ||
-         (cell.type != Cell::Type::kList && trimmed(text_of(cell.bytes.bytes())).empty());
+         (cell.type != Cell::Type::kList && trimmed(cell.text()).empty());
 }
 
 Cell json_cell(std::string_view value, bool is_media, bool may_be_list = true) {
@@ -141,7 +141,7 @@ Cell RowCells::media(Cell path, const Selector& selector, bool in_list) const {
     for (Cell& item : path.items) item = media(std::move(item), selector, true);
     return path;
   }
-  const std::string_view text = text_of(path.bytes.bytes());
+  const std::string_view text = path.text();
   if (is_empty_cell(path) || path.type == Cell::Type::kJson) {
     throw BadData("The column " + in_quotes(selector.name()) +
                   (is_empty_cell(path) ? " is empty" : " holds " + in_quotes(text)) +

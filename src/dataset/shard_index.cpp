@@ -76,7 +76,7 @@ ShardsRoot index_shards(const std::vector<store::Stamped>& objects, const store:
     parts.push_back(std::move(each.samples));
     root.bytes += each.bytes;
     root.gzip_bytes += each.shard.is_gzip * each.bytes;
-    root.digest = digest(bytes_of_values<uint64_t>({&each.digest, 1}), root.digest);
+    root.digest = digest(bytes_of_value(each.digest), root.digest);
     has_links = has_links || each.symbolic_links > 0;
     for (const ExtensionUse& use : each.extensions) {
       const auto known = std::ranges::find(extensions, use.name, &ExtensionUse::name);

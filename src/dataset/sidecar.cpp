@@ -181,8 +181,7 @@ ShardSummary summarise_shard(const store::Stamped& shard, const store::Access& a
     }
     const Bytes bytes = bytes_of_values<SidecarEntry>(entries);
     const PageHeader header{.checksum = page_checksum(bytes, scanned.digest, page)};
-    summary.sidecar.append(text_of(bytes_of_values<PageHeader>({&header, 1})))
-        .append(text_of(bytes));
+    summary.sidecar.append(text_of(bytes_of_value(header))).append(text_of(bytes));
   }
   return summary;
 }
@@ -195,7 +194,7 @@ IndexedSource open_with_sidecars(ShardList list, const std::vector<uint64_t>& co
     throw std::invalid_argument("each shard needs a digest and a sidecar");
   }
   uint64_t all = 0;
-  for (const uint64_t& each : digests) all = digest(bytes_of_values<uint64_t>({&each, 1}), all);
+  for (const uint64_t& each : digests) all = digest(bytes_of_value(each), all);
   const auto source = std::make_shared<SidecarShards>(std::move(list), counts, digests,
                                                       std::move(sidecars), std::move(extensions));
   return {source, all, source->columns(), {}, {}};

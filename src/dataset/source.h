@@ -7,12 +7,20 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "io/object.h"
 
 namespace feedline::dataset {
 
 // The column that every source has. It is a kString.
 inline constexpr const char* kKeyColumn = "__key__";
+
+// A table's row, or its header, lacks a column that was asked for.
+class MissingColumn : public BadData {
+ public:
+  using BadData::BadData;
+};
 
 struct Column {
   // "jpg;png" takes the first of these that a sample has. A name with `*` gives a list of all that
@@ -46,6 +54,8 @@ struct Cell {
   std::vector<Cell> items;
   // For kUnread. Until it is called the cell holds no descriptor, so any number of cells may wait.
   std::function<std::shared_ptr<const io::Object>(const std::string& origin)> open = nullptr;
+
+  [[nodiscard]] std::string_view text() const { return text_of(bytes.bytes()); }
 
   [[nodiscard]] size_t held_bytes() const {
     size_t total = type == Type::kUnread ? sizeof(Cell) + origin.size() : bytes.size();

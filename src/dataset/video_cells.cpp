@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "dataset/columns.h"
 #include "dataset/folder_listing.h"
+#include "io/url.h"
 #include "io/views.h"
 
 namespace feedline::dataset {

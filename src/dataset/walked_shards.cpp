@@ -51,7 +51,7 @@ ShardProbe probe_shards(const ShardList& list, Crew& crew) {
   for (const ShardProbe& each : probes) {
     all.samples += each.samples;
     all.stored_bytes += each.stored_bytes;
-    all.digest = digest(bytes_of_values<uint64_t>({&each.digest, 1}), all.digest);
+    all.digest = digest(bytes_of_value(each.digest), all.digest);
     for (const std::string& extension : each.extensions) note_column(extension, all.extensions);
   }
   if (all.samples == 0) {
@@ -109,7 +109,7 @@ IndexedSource open_walked(ShardList list, std::vector<uint64_t> counts, const st
   if (streamed) counts = estimated_counts(list, probe);
   uint64_t all = digest(bytes_of_values<uint64_t>(counts), probe.digest);
   for (const store::Stamped& each : list.objects)
-    all = digest(bytes_of_values<uint64_t>({&each.stamp.size, 1}), all);
+    all = digest(bytes_of_value(each.stamp.size), all);
   list.by_shard = true;
   const auto source = std::make_shared<WalkedShards>(std::move(list), counts,
                                                      std::move(probe.extensions), streamed, cache);

@@ -26,6 +26,17 @@ size_t read_at(const Descriptor& file, uint64_t offset, std::span<uint8_t> into)
   return done;
 }
 
+int write_at(int file, uint64_t offset, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t done = ::pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (done < 0 && errno == EINTR) continue;
+    if (done <= 0) return done < 0 ? errno : ENOSPC;
+    offset += done;
+    bytes = bytes.subspan(done);
+  }
+  return 0;
+}
+
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 File::File(const std::filesystem::path& path) : descriptor_(path, O_RDONLY | O_NONBLOCK) {
   struct stat status{};

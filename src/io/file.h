@@ -11,6 +11,9 @@ namespace feedline::io {
 // Returns the number of bytes read, which is less than asked only at the file's end.
 size_t read_at(const Descriptor& file, uint64_t offset, std::span<uint8_t> into);
 
+// Writes all of it. Gives 0, or the system's number for the error, which each caller words itself.
+[[nodiscard]] int write_at(int file, uint64_t offset, Bytes bytes);
+
 // A regular file, open for reading. Pipes and devices are refused, since they may never end.
 class File {
  public:

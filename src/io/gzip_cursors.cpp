@@ -113,7 +113,7 @@ void GzipCursors::cancel() {
 }
 
 void GzipCursors::check_cancelled() const {
-  if (cancelled_) throw StorageError("The read was cancelled");
+  if (cancelled_) fail_as_cancelled();
 }
 
 }  // namespace feedline::io

@@ -82,7 +82,7 @@ size_t Inflater::read(const Object& file, std::span<uint8_t> into) {
     } else if (status != Z_OK && status != Z_BUF_ERROR) {
       throw BadData(file.name() + " is a damaged gzip file: " +
                     (stream_->msg != nullptr ? stream_->msg : "invalid data") + " before byte " +
-                    std::to_string(stored_offset_ - stream_->avail_in) + ". Fetch the file again");
+                    std::to_string(stored_offset()) + ". Fetch the file again");
     } else if (receiver_ && stream_->avail_in < unread &&
                offset_ - reported_offset_ >= span_bytes_ &&
                (stream_->data_type & (kBetweenBlocks | kInLastBlock)) == kBetweenBlocks) {
@@ -138,8 +138,7 @@ void Inflater::report_checkpoint() {
     throw std::bad_alloc();
   }
   reported_offset_ = offset_;
-  receiver_({offset_, stored_offset_ - stream_->avail_in,
-             static_cast<uint64_t>(stream_->data_type & kUnusedBits),
+  receiver_({offset_, stored_offset(), static_cast<uint64_t>(stream_->data_type & kUnusedBits),
              packed.bytes().first(1 + size)});
 }
 

@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 
 namespace feedline::io {
 
@@ -39,10 +38,6 @@ class Object {
   [[nodiscard]] virtual bool is_remote() const { return false; }
 };
 
-std::string percent_decoded(std::string_view text);
-bool is_url(const std::string& location);
-// `location` is a path or a file:// URL. Any other URL is a StorageError that shows no secret.
-std::string local_path(const std::string& location);
 // Throws as local_path does.
 std::unique_ptr<Object> open_object(const std::string& location);
 // Of a file or folder. None if it cannot be reached, and errno says why.
@@ -51,5 +46,6 @@ std::optional<Version> version_of(const std::string& path);
 // gives another version.
 void settle(const Version& version);
 [[noreturn]] void fail_as_changed(const std::string& name);
+[[noreturn]] void fail_as_shortened(const std::string& name);
 
 }  // namespace feedline::io

@@ -60,8 +60,7 @@ Value number_or_text(Buffer bytes) {
                                 : checked_text(std::move(bytes));
   }
   double real = 0;
-  const auto [stop, error] = std::from_chars(begin, end, real);
-  return stop == end && error == std::errc{} ? real_number(real) : checked_text(std::move(bytes));
+  return parse_all(text, real) ? real_number(real) : checked_text(std::move(bytes));
 }
 
 // Python's parser takes more than simdjson does, such as NaN, and so has the last word.
@@ -136,7 +135,7 @@ class DataField final : public Field {
       case Cell::Type::kJson:
         return from_json(std::move(cell.bytes), needs_python);
       case Cell::Type::kBytes: {
-        needs_python |= text_of(cell.bytes.bytes()).starts_with("\x93NUMPY");
+        needs_python |= cell.text().starts_with("\x93NUMPY");
         Value value = holding(Type::kBytes, std::move(cell.bytes));
         value.origin = std::move(cell.origin);
         return value;

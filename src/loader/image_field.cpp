@@ -1,5 +1,4 @@
 #include <functional>
-#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -49,8 +48,7 @@ class ImageField final : public Field {
 
  private:
   [[nodiscard]] size_t bytes(size_t view, const recipe::Shape& shape) const {
-    return std::accumulate(shape.begin(), shape.end(), recipe_->value_bytes(view),
-                           std::multiplies{});
+    return recipe::tensor_bytes(shape, recipe_->value_bytes(view));
   }
 
   void* allocate(Value& value, size_t view, const recipe::Shape& shape) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -35,7 +34,7 @@ std::optional<double> parse_seconds(std::string_view text) {
 
 // None for an empty cell.
 std::optional<double> seconds_in(const dataset::Cell& cell, const std::string& bound) {
-  const std::string_view text = trimmed(text_of(cell.bytes.bytes()));
+  const std::string_view text = trimmed(cell.text());
   const bool is_list = cell.type == dataset::Cell::Type::kList;
   if (!is_list && (text.empty() || text == "null")) return std::nullopt;
   if (const std::optional<double> time_s = parse_seconds(text)) return time_s;
@@ -111,7 +110,7 @@ class VideoField final : public Field {
   static size_t bytes(const VideoRecipe& recipe, size_t output, const recipe::Shape& shape) {
     const size_t each =
         output == kTimesOutput ? sizeof(double) : recipe.view.conversion.value_bytes;
-    return std::accumulate(shape.begin(), shape.end(), each, std::multiplies{});
+    return recipe::tensor_bytes(shape, each);
   }
 
   [[nodiscard]] bool made_natively(const VideoRecipe& recipe,

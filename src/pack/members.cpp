@@ -14,16 +14,11 @@ using dataset::Cell;
 
 constexpr const char* kSourceKey = "source_key";
 
-std::string_view text_in(const Cell& cell) {
-  return text_of(cell.bytes.bytes());
-}
-
 void append_json_string(std::string& json, std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
   json += '"';
   for (const char each : text) {
     if (static_cast<uint8_t>(each) < 0x20) {
-      json.append("\\u00").append(1, kHex[each / 16]).append(1, kHex[each % 16]);
+      append_hexadecimal(json += "\\u00", each);
     } else {
       if (each == '"' || each == '\\') json += '\\';
       json += each;
@@ -37,7 +32,7 @@ void append_json(std::string& json, const Cell& cell) {
   if (cell.type == Cell::Type::kNull) {
     json += "null";
   } else if (cell.type == Cell::Type::kJson) {
-    json += text_in(cell);
+    json += cell.text();
   } else if (cell.type == Cell::Type::kList) {
     json += '[';
     for (const Cell& item : cell.items) {
@@ -46,7 +41,7 @@ void append_json(std::string& json, const Cell& cell) {
     }
     json += ']';
   } else {
-    append_json_string(json, text_in(cell));
+    append_json_string(json, cell.text());
   }
 }
 
@@ -59,12 +54,12 @@ void add_caption_and_label(const scan::Sample& sample, const Naming& naming,
   if (naming.caption) {
     const Cell* const caption = sample.value(*naming.caption);
     // Readers fail on a sample that lacks a member which the others have.
-    members.push_back(text_member("txt", caption != nullptr ? text_in(*caption) : ""));
+    members.push_back(text_member("txt", caption != nullptr ? caption->text() : ""));
   }
   if (const Cell* const label = naming.label ? sample.value(*naming.label) : nullptr) {
     // The webdataset library takes nothing but a whole number in this member.
     int64_t number = 0;
-    if (parse_all(trimmed(text_in(*label)), number))
+    if (parse_all(trimmed(label->text()), number))
       members.push_back(text_member("cls", std::to_string(number)));
   }
 }

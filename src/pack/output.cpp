@@ -7,18 +7,12 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "io/file.h"
 
 namespace feedline::pack {
 
 void write_at(const Descriptor& file, uint64_t offset, Bytes bytes) {
-  while (!bytes.empty()) {
-    const ssize_t done =
-        ::pwrite(file.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (done < 0 && errno == EINTR) continue;
-    if (done <= 0) file.fail(done < 0 ? errno : ENOSPC);
-    offset += done;
-    bytes = bytes.subspan(done);
-  }
+  if (const int fault = io::write_at(file.number(), offset, bytes)) file.fail(fault);
 }
 
 void sync(const Descriptor& file) {
@@ -43,8 +37,7 @@ void Output::put(Bytes bytes) {
 
 void Output::put(const io::Object& content) {
   fill(content.size(), [&](std::span<uint8_t> into, uint64_t done) {
-    if (content.read_at(done, into) < into.size())
-      throw StorageError(content.name() + ": It became shorter while it was read");
+    if (content.read_at(done, into) < into.size()) io::fail_as_shortened(content.name());
   });
 }
 

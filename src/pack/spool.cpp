@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/digest.h"
+#include "base/storable.h"
 #include "base/text.h"
 #include "dataset/video_cells.h"
 #include "io/file.h"
@@ -17,13 +18,6 @@
 
 namespace feedline::pack {
 namespace {
-
-// The sample's number: unique, free of dots, and as wide as every other.
-std::string key_of(uint64_t sample, uint64_t samples) {
-  const std::string digits = std::to_string(sample);
-  const size_t width = std::max<size_t>(std::to_string(samples - 1).size(), 9);
-  return std::string(width - digits.size(), '0') + digits;
-}
 
 std::span<uint8_t> bytes_in(std::span<Place> places) {
   return {reinterpret_cast<uint8_t*>(places.data()), places.size_bytes()};
@@ -50,8 +44,7 @@ Place Spool::place(uint64_t sample) const {
 }
 
 void Spool::set_place(uint64_t sample, const Place& place) {
-  write_at(table_, sample * sizeof(Place),
-           {reinterpret_cast<const uint8_t*>(&place), sizeof place});
+  write_at(table_, sample * sizeof(Place), bytes_of_value(place));
 }
 
 std::vector<uint64_t> Spool::sizes() const {
@@ -71,7 +64,8 @@ void Spool::add(uint64_t lane, uint64_t sample, const std::vector<Member>& membe
   const off_t end = ::lseek(file.number(), 0, SEEK_END);
   if (end < 0) file.fail(errno);
   const auto offset = static_cast<uint64_t>(end);
-  const std::string key = key_of(sample, samples_);
+  // Unique, and free of dots.
+  const std::string key = zero_padded(sample, samples_, 9);
   Output output(file, offset);
   try {
     for (const Member& member : members) {
@@ -109,7 +103,7 @@ bool Spool::read(const Place& place, const std::function<void(Bytes)>& take) {
 void Spool::release(const Place& place) {
   // Part of a page would have to be written with zeros, and would free nothing.
   constexpr uint64_t kPageBytes = 4096;
-  const uint64_t first = (place.offset + kPageBytes - 1) / kPageBytes * kPageBytes;
+  const uint64_t first = round_up(place.offset, kPageBytes);
   const uint64_t end = (place.offset + place.size) / kPageBytes * kPageBytes;
   // A hole costs more than the copying of a small sample did.
   constexpr uint64_t kLeastHoleBytes = 2 * kPageBytes;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "io/url.h"
 
 namespace feedline::pack {
 

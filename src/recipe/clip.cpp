@@ -3,7 +3,6 @@
 #include <cstring>
 #include <functional>
 #include <map>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -27,9 +26,7 @@ Shape Clip::shape() const {
 }
 
 size_t Clip::frame_bytes() const {
-  const Shape frame = drawing->shape();
-  return std::accumulate(frame.begin(), frame.end(), view->conversion.value_bytes,
-                         std::multiplies());
+  return tensor_bytes(drawing->shape(), view->conversion.value_bytes);
 }
 
 void render_clips(video::Video& video, std::span<const Clip> clips, image::Precision precision) {

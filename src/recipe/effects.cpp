@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace feedline::recipe {
 namespace {
@@ -63,8 +64,7 @@ Op kernel_blur(Size kernel, Range sigma) {
   return {[=](Draft& draft) {
     const Size size = draft.size();
     if (kernel.width / 2 >= size.width || kernel.height / 2 >= size.height) {
-      throw BadData("the image has " + std::to_string(size.width) + " x " +
-                    std::to_string(size.height) +
+      throw BadData("the image has " + size_text(size) +
                     " pixels at GaussianBlur, which is less than half of its kernel. Resize it "
                     "first, or take a smaller kernel");
     }

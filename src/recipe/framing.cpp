@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace feedline::recipe {
 namespace {
@@ -66,9 +67,8 @@ Op random_crop(Size size, const image::Pad& margins, bool pad_if_needed) {
             const Size have = padded(draft.size(), margins);
             const auto [x, y] = lacking(have, size);
             if (x + y > 0 && !pad_if_needed) {
-              throw BadData("RandomCrop needs " + std::to_string(size.width) + " x " +
-                            std::to_string(size.height) + " pixels, and the image has " +
-                            std::to_string(have.width) + " x " + std::to_string(have.height) +
+              throw BadData("RandomCrop needs " + size_text(size) + " pixels, and the image has " +
+                            size_text(have) +
                             " at that step. Resize it first, or set pad_if_needed=True");
             }
             add_margins(draft, {margins.left + x, margins.top + y, margins.right + x,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
@@ -13,6 +14,10 @@ namespace feedline::recipe {
 
 // A dense tensor's: channels, height and width, behind the number of tiles if there are tiles.
 using Shape = std::vector<int64_t>;
+
+inline size_t tensor_bytes(const Shape& shape, size_t value_bytes) {
+  return std::accumulate(shape.begin(), shape.end(), value_bytes, std::multiplies{});
+}
 
 // Turns an encoded image into tensors: one for each view, all from one decode. Immutable.
 class ImageRecipe {

@@ -4,20 +4,17 @@
 #include <array>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace feedline::recipe {
 namespace {
 
 using namespace std::string_view_literals;
 
 // 0 if the number is not wholly inside `text`.
-size_t number_at(std::string_view text, size_t offset, size_t bytes, bool big_endian = true) {
+size_t number_at(std::string_view text, size_t offset, size_t bytes, bool is_big_endian = true) {
   if (offset > text.size() || bytes > text.size() - offset) return 0;
-  size_t value = 0;
-  for (size_t index = 0; index < bytes; ++index) {
-    const char byte = text[offset + (big_endian ? index : bytes - 1 - index)];
-    value = value << 8 | static_cast<uint8_t>(byte);
-  }
-  return value;
+  return (is_big_endian ? big_endian : little_endian)(text.substr(offset, bytes));
 }
 
 // 0 if the first directory is sound and has no such tag.
@@ -27,10 +24,10 @@ std::optional<int> tiff_orientation(std::string_view tiff) {
   constexpr size_t kShortType = 3;
   constexpr std::array<size_t, 14> kTypeBytes{0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
 
-  const bool big_endian = tiff.starts_with("MM\0*"sv);
-  if (!big_endian && !tiff.starts_with("II*\0"sv)) return std::nullopt;
+  const bool is_big_endian = tiff.starts_with("MM\0*"sv);
+  if (!is_big_endian && !tiff.starts_with("II*\0"sv)) return std::nullopt;
   const auto at = [&](size_t offset, size_t bytes) {
-    return number_at(tiff, offset, bytes, big_endian);
+    return number_at(tiff, offset, bytes, is_big_endian);
   };
   const size_t first = at(4, 4) + 2;
   const size_t end = first + (at(first - 2, 2) * kEntryBytes);
@@ -96,7 +93,7 @@ bool webp_may_be_tagged(std::string_view file) {
 }  // namespace
 
 std::optional<int> read_orientation(Bytes file) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  const std::string_view text = text_of(file);
   if (text.starts_with("\xFF\xD8")) return jpeg_orientation(text);
   if (text.starts_with("\x89PNG") && !png_may_be_tagged(text)) return 1;
   if (text.starts_with("RIFF") && text.size() > 20 && !webp_may_be_tagged(text)) return 1;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace feedline::recipe {
 namespace {
@@ -46,9 +47,7 @@ void add_resize(Draft& draft, Size size, const Resampling& resampling) {
   const Size from = draft.size();
   if (size.area() < 1 || size.area() > image::Plan::kMostPixels ||
       std::max(size.width, size.height) > image::Plan::kLongestSide) {
-    throw BadData("a resize would turn its " + std::to_string(from.width) + " x " +
-                  std::to_string(from.height) + " pixels into " + std::to_string(size.width) +
-                  " x " + std::to_string(size.height) +
+    throw BadData("a resize would turn its " + size_text(from) + " pixels into " + size_text(size) +
                   ". Resize to a fixed size, or leave out images this narrow");
   }
   const kernels::Filter filter = one_of(draft.random, resampling.filters);

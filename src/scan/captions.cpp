@@ -34,7 +34,7 @@ TextLength length_of(std::string_view utf8) {
 
 std::vector<TextLength> caption_lengths(const dataset::Cell* cell) {
   std::vector<TextLength> lengths;
-  const std::string_view text = cell != nullptr ? text_of(cell->bytes.bytes()) : "";
+  const std::string_view text = cell != nullptr ? cell->text() : "";
   if (cell != nullptr && cell->type == dataset::Cell::Type::kJson && text.starts_with('[')) {
     for (const std::string_view item : dataset::json_items(text)) {
       if (item.starts_with('"')) lengths.push_back(length_of(dataset::json_string(item)));

@@ -36,17 +36,11 @@ struct Start {
 
 constexpr Start kShortStart{std::nullopt, true};
 
-uint32_t big_endian(std::string_view bytes) {
-  uint32_t number = 0;
-  for (const char byte : bytes) number = number << 8 | static_cast<uint8_t>(byte);
-  return number;
-}
-
 Start jpeg_start(std::string_view head) {
   constexpr std::array kModes{""sv, "L"sv, ""sv, "RGB"sv, "CMYK"sv};
   Header header{"JPEG", {}, {}};
   for (size_t at = 2; at + 4 <= head.size();) {
-    const uint32_t marker = big_endian(head.substr(at, 2));
+    const uint64_t marker = big_endian(head.substr(at, 2));
     const size_t length = big_endian(head.substr(at + 2, 2));
     if (marker < 0xFFC0 || marker == 0xFFFF || length < 2) return {};
     if (at + 2 + length > head.size()) break;
@@ -129,9 +123,7 @@ Buffer read_stretch(const io::Object& file, uint64_t offset, size_t size) {
 
 bool ends_well(const io::Object& file, const Header& header, Bytes head) {
   if (header.format == "WEBP") {
-    uint64_t riff_bytes = 0;
-    for (size_t at = 7; at >= 4; --at) riff_bytes = riff_bytes << 8 | head[at];
-    return riff_bytes + 8 == file.size();
+    return little_endian(text_of(head.subspan(4, 4))) + 8 == file.size();
   }
   const std::string_view end = header.format == "JPEG" ? kJpegEnd : kPngEnd;
   return text_of(read_stretch(file, file.size() - end.size(), end.size()).bytes()) == end;

@@ -9,6 +9,7 @@
 #include "dataset/columns.h"
 #include "dataset/json.h"
 #include "dataset/video_cells.h"
+#include "io/url.h"
 
 namespace feedline::scan {
 namespace {
@@ -18,10 +19,6 @@ using dataset::Cell;
 // Frames that were read for their check stay in memory up to this much for a sample.
 constexpr uint64_t kMostKeptBytes = uint64_t{64} << 20;
 
-std::string_view cell_text(const Cell& cell) {
-  return text_of(cell.bytes.bytes());
-}
-
 void note_faults(Sample& sample, const auto& read) {
   Fault fault;
   try {
@@ -29,10 +26,11 @@ void note_faults(Sample& sample, const auto& read) {
     return;
   } catch (const StorageError& error) {
     fault = {error.what(), true};
+  } catch (const dataset::MissingColumn&) {
+    return;
   } catch (const BadData& error) {
     fault = {error.what(), false};
   }
-  if (fault.message.starts_with("The row has no column")) return;
   if (std::ranges::count(sample.faults, fault) == 0) sample.faults.push_back(std::move(fault));
 }
 
@@ -50,11 +48,9 @@ std::string column_of_member(const std::string& origin, const std::string& key) 
   return lower_case(origin.substr(origin.rfind(start) + start.size()));
 }
 
-// Zeros in front keep a list in order for readers that sort names as text.
+// It keeps a list in order for readers that sort names as text.
 std::string stem_in_list(const std::string& stem, size_t place, size_t count) {
-  const std::string digits = std::to_string(place);
-  const size_t width = std::max<size_t>(std::to_string(count - 1).size(), 4);
-  return stem + (stem.empty() ? "" : ".") + std::string(width - digits.size(), '0') + digits;
+  return stem + (stem.empty() ? "" : ".") + zero_padded(place, count, 4);
 }
 
 }  // namespace
@@ -94,7 +90,7 @@ Sample SampleReader::begin(uint64_t number) const {
 
 void SampleReader::read_members(Sample& sample) const {
   std::vector<Cell> cells = together_->read(sample.number);
-  sample.key = cell_text(cells[0]);
+  sample.key = cells[0].text();
   for (Cell& member : cells[1].items) {
     const std::string column = column_of_member(member.origin, sample.key);
     const auto is_ending = [&](const std::string& each) { return ("." + column).ends_with(each); };
@@ -112,7 +108,7 @@ void SampleReader::read_members(Sample& sample) const {
 void SampleReader::read_values(Sample& sample) const {
   const auto take = [&](size_t place, Cell& cell) {
     if (place == 0) {
-      sample.key = cell_text(cell);
+      sample.key = cell.text();
     } else {
       sample.values.push_back({layout_.values[place - 1], std::move(cell)});
     }
@@ -130,7 +126,7 @@ void SampleReader::read_values(Sample& sample) const {
 bool SampleReader::lacks(const Sample& sample, const std::string& column) const {
   const Cell* const path = sample.value(column);
   if (path == nullptr) return std::ranges::count(layout_.values, column) > 0;
-  return path->type != Cell::Type::kList && trimmed(cell_text(*path)).empty();
+  return path->type != Cell::Type::kList && trimmed(path->text()).empty();
 }
 
 std::string SampleReader::extension_of(const std::string& origin) const {
@@ -165,7 +161,7 @@ std::vector<std::string> SampleReader::paths_of(const Sample& sample) const {
     if (lacks(sample, column)) continue;
     const Cell* const cell = sample.value(column);
     if (cell == nullptr || cell->type == Cell::Type::kList) return {};
-    const std::string_view text = cell_text(*cell);
+    const std::string_view text = cell->text();
     if (cell->type != Cell::Type::kJson) {
       paths.emplace_back(text);
       continue;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "dataset/video_cells.h"
+#include "io/url.h"
 
 namespace feedline::scan {
 

@@ -4,10 +4,12 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/url.h"
 #include "store/remote_object.h"
 
 namespace feedline::store {
@@ -34,7 +36,7 @@ Home Home::of(std::shared_ptr<Store> store, uint64_t data_set) {
 
 Check Access::check() const {
   return [this] {
-    if (cancelled_) throw StorageError("The read was cancelled");
+    if (cancelled_) fail_as_cancelled();
     if (check_) check_();
   };
 }
@@ -42,10 +44,7 @@ Check Access::check() const {
 Stamp Access::stamp(const std::string& location) const {
   if (is_remote(location)) return store().stamp(location, check());
   const auto version = io::version_of(io::local_path(location));
-  if (!version) {
-    const int reason = errno;
-    throw StorageError(location + ": " + std::generic_category().message(reason));
-  }
+  if (!version) fail_at(location, errno);
   return {version->size, scramble(version->modified_ns) | 1};
 }
 

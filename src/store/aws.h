@@ -32,21 +32,29 @@ using AccountFinder = std::function<Account(const std::string& endpoint, bool re
 // For the whole process. Call it once, before any thread reads from S3.
 void find_accounts_with(AccountFinder finder);
 
+// With no slash at its end.
+std::string bucket_url(const Account& account, const std::string& region,
+                       const std::string& bucket);
+
 // Where one request goes.
 struct Address {
   std::string url;
   // Null but for S3.
   std::shared_ptr<const Account> account;
   std::string region;
+  // By how much this machine's clock is behind the store's, once the store has objected to it.
+  int64_t clock_behind_s = 0;
+  bool requester_pays = false;
 };
 
-// One store's account, and the regions of its buckets. Thread-safe.
+// One store's account, and what its refusals have taught. Thread-safe.
 class AwsSession {
  public:
   // `query` is escaped and sorted, as the signature needs it.
   Address address(const std::string& endpoint, const S3Name& name, const std::string& query);
   void expired(const std::shared_ptr<const Account>& account);
   void moved(const std::string& bucket, const std::string& region);
+  void set_clock_behind_s(int64_t behind_s);
 
  private:
   std::mutex mutex_;
@@ -54,6 +62,7 @@ class AwsSession {
   Clock::time_point found_;
   bool expired_ = false;
   std::map<std::string, std::string> regions_;
+  int64_t clock_behind_s_ = 0;
 };
 
 }  // namespace feedline::store

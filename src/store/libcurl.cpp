@@ -24,14 +24,15 @@ Libcurl load_libcurl() {
     function = reinterpret_cast<Function>(::dlsym(library, name));
     if (function == nullptr) fail_without_libcurl(std::string("this one lacks ") + name);
   };
+  // It comes first, since not even the version may be asked for on two threads before it.
+  decltype(&curl_global_init) global_init = nullptr;
+  find(global_init, "curl_global_init");
+  if (global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) fail_without_libcurl("it does not start");
   decltype(&curl_version_info) version_info = nullptr;
   find(version_info, "curl_version_info");
   if (const auto* version = version_info(CURLVERSION_FIRST); version->version_num < kLeastVersion) {
     fail_without_libcurl(std::string("this is ") + version->version);
   }
-  decltype(&curl_global_init) global_init = nullptr;
-  find(global_init, "curl_global_init");
-  if (global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) fail_without_libcurl("it does not start");
 
   Libcurl api{};
   find(api.easy_init, "curl_easy_init");
@@ -39,6 +40,7 @@ Libcurl load_libcurl() {
   find(api.easy_setopt, "curl_easy_setopt");
   find(api.easy_getinfo, "curl_easy_getinfo");
   find(api.easy_strerror, "curl_easy_strerror");
+  find(api.getdate, "curl_getdate");
   find(api.multi_init, "curl_multi_init");
   find(api.multi_cleanup, "curl_multi_cleanup");
   find(api.multi_setopt, "curl_multi_setopt");

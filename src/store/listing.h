@@ -16,14 +16,6 @@ struct Listed {
   Stamp stamp;
 };
 
-struct ListingPage {
-  std::vector<Listed> entries;
-  // Empty on the last page.
-  std::string next;
-};
-
-// S3's answer to ListObjectsV2, with whole keys as names. Throws BadData.
-ListingPage parse_s3_page(std::string_view xml);
 // The links of a server's index page that lead to the folder's own files and folders.
 std::vector<Listed> parse_index_page(std::string_view html);
 

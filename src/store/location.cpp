@@ -4,17 +4,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "io/url.h"
 
 namespace feedline::store {
 namespace {
 
 bool has_scheme(std::string_view location, std::string_view scheme) {
   return lower_case(location.substr(0, scheme.size())) == scheme;
-}
-
-bool is_unreserved(char each) {
-  return (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') ||
-         (each >= '0' && each <= '9') || each == '-' || each == '.' || each == '_' || each == '~';
 }
 
 }  // namespace
@@ -52,20 +48,6 @@ std::string_view host_of(std::string_view url) {
   return url.substr(0, url.find('/', url.find("://") + 3));
 }
 
-std::string percent_encoded(std::string_view text, std::string_view kept) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char each : text) {
-    if (is_unreserved(each) || kept.find(each) != std::string_view::npos) {
-      encoded += each;
-    } else {
-      const auto byte = static_cast<uint8_t>(each);
-      encoded += {'%', kDigits[byte >> 4], kDigits[byte & 15]};
-    }
-  }
-  return encoded;
-}
-
 std::string joined(const std::string& folder, std::string_view relative) {
   if (!is_remote(folder)) return folder + std::string(relative);
   // A store has no folders, so it cannot follow `.` and `..` itself.
@@ -75,16 +57,22 @@ std::string joined(const std::string& folder, std::string_view relative) {
     if (relative[1] == '.') base.resize(base.rfind('/', base.size() - 2) + 1);
     relative.remove_prefix(relative.find('/') + 1);
   }
-  return base + (is_s3(folder) ? std::string(relative) : percent_encoded(relative, "/"));
+  return base + (is_s3(folder) ? std::string(relative) : io::percent_encoded(relative, "/"));
 }
 
 S3Name s3_name(std::string_view location) {
   const std::string_view rest = location.substr(5);
   const std::string_view bucket = rest.substr(0, rest.find('/'));
-  if (bucket.empty() || !std::ranges::all_of(bucket, is_unreserved)) {
+  if (bucket.empty() || io::percent_encoded(bucket) != bucket) {
     throw StorageError(shown(location) +
                        ": It names no valid bucket. Write s3://BUCKET/KEY, and give credentials "
                        "in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or in a profile");
+  }
+  // They have hosts, sessions and a way of paging of their own.
+  if (bucket.ends_with("--x-s3")) {
+    throw StorageError(shown(location) +
+                       ": It is in a directory bucket (S3 Express), which Feedline does not read. "
+                       "Copy the data to a general purpose bucket, or mount this one");
   }
   return {std::string(bucket), std::string(rest.substr(std::min(bucket.size() + 1, rest.size())))};
 }

@@ -16,9 +16,6 @@ std::string shown(std::string_view location);
 // With its scheme and port.
 std::string_view host_of(std::string_view url);
 
-// Escapes all but the letters, digits, "-._~" and those in `kept`.
-std::string percent_encoded(std::string_view text, std::string_view kept = {});
-
 // `folder` ends in a slash, and `relative` is a plain path.
 std::string joined(const std::string& folder, std::string_view relative);
 
@@ -27,7 +24,7 @@ struct S3Name {
   std::string key;
 };
 
-// Throws StorageError unless the bucket's name is one that a URL can hold.
+// Throws StorageError for a bucket whose name no URL can hold, and for a directory bucket.
 S3Name s3_name(std::string_view location);
 
 }  // namespace feedline::store

@@ -56,7 +56,7 @@ class RemoteObject final : public io::Object {
       std::packaged_task<Buffer()> task(
           [access = owner.access_, object = owner.object_, stop = dropped, offset, size] {
             return access->read(object, offset, size, [&] {
-              if (*stop || access->cancelled()) throw StorageError("The read was cancelled");
+              if (*stop || access->cancelled()) fail_as_cancelled();
             });
           });
       bytes = task.get_future();

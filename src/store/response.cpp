@@ -48,6 +48,8 @@ void Head::add_line(std::string_view line) {
     etag = tag_of(value);
   } else if (name == "last-modified") {
     last_modified = tag_of(value);
+  } else if (name == "date") {
+    date = value;
   } else if (name == "retry-after") {
     retry_after_s = header_count(value);
   } else if (name == "x-amz-bucket-region" && is_plain_word(value)) {

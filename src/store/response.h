@@ -35,6 +35,7 @@ struct Head {
   uint64_t last_modified = 0;
   std::optional<uint64_t> retry_after_s;
   std::string bucket_region;
+  std::string date;
 
   // A status line starts afresh, as after a redirect. What is malformed is left out.
   void add_line(std::string_view line);

@@ -18,7 +18,9 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/storable.h"
 #include "base/text.h"
+#include "io/file.h"
 
 namespace feedline::store {
 namespace {
@@ -62,18 +64,13 @@ Value load(int file, uint64_t offset) {
 }
 
 void write_fully(int file, uint64_t offset, Bytes bytes) {
-  while (!bytes.empty()) {
-    const ssize_t done = ::pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (done < 0 && errno == EINTR) continue;
-    if (done <= 0) fail_with_errno();
-    offset += done;
-    bytes = bytes.subspan(done);
-  }
+  if (const int fault = io::write_at(file, offset, bytes))
+    throw std::system_error(fault, std::generic_category());
 }
 
 template <typename Value>
 void save(int file, uint64_t offset, const Value& value) {
-  write_fully(file, offset, {reinterpret_cast<const uint8_t*>(&value), sizeof value});
+  write_fully(file, offset, bytes_of_value(value));
 }
 
 void lock_file(int file, int kind) {

@@ -4,15 +4,15 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "store/sha256.h"
 
 namespace feedline::store {
 namespace {
 
 std::string in_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;
-  for (const uint8_t byte : bytes) text += {kDigits[byte >> 4], kDigits[byte & 15]};
+  for (const uint8_t byte : bytes) append_hexadecimal(text, byte);
   return text;
 }
 
@@ -36,6 +36,7 @@ std::vector<std::string> signed_headers(std::string_view method, const Address& 
   // In the order of their names.
   std::vector<std::pair<std::string, std::string>> headers{
       {"host", host}, {"x-amz-content-sha256", kPayload}, {"x-amz-date", time}};
+  if (address.requester_pays) headers.emplace_back("x-amz-request-payer", "requester");
   if (!account.session_token.empty())
     headers.emplace_back("x-amz-security-token", account.session_token);
 

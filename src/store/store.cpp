@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/url.h"
 #include "store/verdict.h"
 
 namespace feedline::store {
@@ -15,8 +16,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kCheckInterval{100};
 
-// For new credentials or another region, which need no pause.
-constexpr int kMostCorrections = 2;
+// For new credentials, another region or another time, which need no pause.
+constexpr int kMostCorrections = 3;
 
 // It doubles from 0.1 s to 15 s. Each takes a random half to all of that, so that the ranks of a
 // job do not come back together.
@@ -146,23 +147,54 @@ void Store::remove(const std::string& location, const Check& check) {
 
 Address Store::address(const std::string& location, const std::string& query) {
   // Spaces and other alphabets are escaped as a browser would, and escapes stay as they are.
-  if (!is_s3(location)) return {percent_encoded(location, "%:/?#[]@!$&'()*+,;="), nullptr, {}};
+  if (!is_s3(location)) return {io::percent_encoded(location, "%:/?#[]@!$&'()*+,;="), nullptr, {}};
   S3Name name = s3_name(location);
   if (!query.empty()) {
     name.key.clear();
   } else if (name.key.empty()) {
     throw StorageError(shown(location) + ": It is a bucket. Name an object in it");
   }
+  return s3_address(location, name, query);
+}
+
+Address Store::s3_address(const std::string& location, const S3Name& name,
+                          const std::string& query) {
   try {
-    return process_.get().aws.address(settings_.endpoint, name, query);
+    Address found = process_.get().aws.address(settings_.endpoint, name, query);
+    found.requester_pays = settings_.requester_pays;
+    return found;
   } catch (const StorageError& error) {
     throw StorageError(shown(location) + ": " + error.what());
   }
 }
 
+// A refusal names the region. An acceptance shows that the one which was used is right.
+std::string Store::ask_region(const std::string& location, const Check& check) {
+  const Call call{Method::kHead, s3_address(location, {s3_name(location).bucket, ""}, ""),
+                  settings_.ca_file};
+  const std::optional<Ending> ending = attempt(call, 0, check);
+  return ending ? ending->head.bucket_region : call.address.region;
+}
+
+bool Store::learn(const Verdict& verdict, const std::string& location, const Address& address) {
+  AwsSession& aws = process_.get().aws;
+  switch (verdict.action) {
+    case Verdict::Action::kChangeRegion:
+      aws.moved(s3_name(location).bucket, verdict.region);
+      return true;
+    case Verdict::Action::kRenewCredentials:
+      aws.expired(address.account);
+      return true;
+    case Verdict::Action::kShiftClock:
+      aws.set_clock_behind_s(verdict.clock_behind_s);
+      return true;
+    default:
+      return false;
+  }
+}
+
 void Store::perform(const std::string& location, const std::string& query, Call call,
                     uint64_t bytes, const Check& check) {
-  using enum Verdict::Action;
   call.ca_file = settings_.ca_file;
   // It is kept through the pauses, so a store that asks for less gets less.
   const Turn turn(process_.get(), settings_.concurrency, check);
@@ -177,17 +209,15 @@ void Store::perform(const std::string& location, const std::string& query, Call 
     const uint64_t host = digest(bytes_of(host_of(call.address.url)));
     std::atomic<uint64_t>& proven = proven_hosts_[host % proven_hosts_.size()];
     const uint64_t kept_before = kept_bytes();
-    const std::optional<Ending> ending = attempt(call, bytes, check);
+    std::optional<Ending> ending = attempt(call, bytes, check);
     if (!ending || kept_bytes() > kept_before) proven = host;
     if (!ending) break;
 
+    if (call.address.account && withholds_region(*ending))
+      ending->head.bucket_region = ask_region(location, check);
     const Verdict verdict = judge(*ending, call.address);
-    if (verdict.action == kChangeRegion && ++corrections <= kMostCorrections) {
-      process_.get().aws.moved(s3_name(location).bucket, verdict.region);
-      continue;
-    }
-    if (verdict.action == kRenewCredentials && ++corrections <= kMostCorrections) {
-      process_.get().aws.expired(call.address.account);
+    if (corrections < kMostCorrections && learn(verdict, location, call.address)) {
+      ++corrections;
       continue;
     }
     const uint32_t allowed =
@@ -201,7 +231,7 @@ void Store::perform(const std::string& location, const std::string& query, Call 
           failures > 1 ? ", at the last of " + std::to_string(failures) + " tries" : "";
       const std::string message =
           shown(location) + ": " + verdict.cause + tries + ". " + verdict.remedy;
-      if (verdict.action == kRefuse) throw Refused(message);
+      if (verdict.action == Verdict::Action::kRefuse) throw Refused(message);
       throw StorageError(message);
     }
   }

@@ -15,6 +15,7 @@
 #include "io/object.h"
 #include "store/aws.h"
 #include "store/download.h"
+#include "store/hedging.h"
 #include "store/meter.h"
 
 namespace feedline::store {
@@ -32,6 +33,8 @@ struct Settings {
   std::string ca_file;
   std::string cache_folder;
   uint64_t cache_bytes = 0;
+  // Whether requests to S3 agree to be charged for.
+  bool requester_pays = false;
 };
 
 // Called ten times a second while a request waits. It ends the request by throwing.
@@ -46,6 +49,7 @@ class Refused : public StorageError {
 
 struct Call;
 struct Ending;
+struct Verdict;
 
 // Requests to S3 and to web servers, tried again and hedged. Each blocks its thread, and a failure
 // is a StorageError that names the object, the cause and the remedy. Thread-safe and fork-safe.
@@ -79,9 +83,14 @@ class Store : public std::enable_shared_from_this<Store> {
   class Turn;
 
   Address address(const std::string& location, const std::string& query);
+  Address s3_address(const std::string& location, const S3Name& name, const std::string& query);
   // `bytes` is as for Hedging.
   void perform(const std::string& location, const std::string& query, Call call, uint64_t bytes,
                const Check& check);
+  // As the bucket itself tells it, or "".
+  std::string ask_region(const std::string& location, const Check& check);
+  // Takes what a refusal has taught. False if it has taught nothing.
+  bool learn(const Verdict& verdict, const std::string& location, const Address& address);
   // None if it has worked.
   std::optional<Ending> attempt(const Call& call, uint64_t bytes, const Check& check);
 

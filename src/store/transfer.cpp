@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <new>
 #include <utility>
 
@@ -15,6 +16,9 @@ constexpr size_t kMostErrorBytes = 4096;
 // Each receive is a system call, and larger buffers than this are mapped afresh for each request.
 constexpr long kReceiveBytes = 120 << 10;
 
+// CURLOPT_QUICK_EXIT. libcurl has it from 7.87 on, and an older one refuses the number.
+constexpr auto kLeaveTheResolver = static_cast<CURLoption>(CURLOPTTYPE_LONG + 322);
+
 // A program that the job starts must not keep its connections open.
 int close_on_exec(void* /*data*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   ::fcntl(socket, F_SETFD, FD_CLOEXEC);
@@ -27,6 +31,10 @@ Transfer::Transfer(const Channel& channel, const Call& call, Meter& meter)
     : channel_(&channel), call_(&call), meter_(&meter), easy_(curl_.easy_init()) {
   if (!easy_) throw std::bad_alloc();
   set(CURLOPT_NOSIGNAL, 1L);
+  // Otherwise a transfer cannot be ended until the system's search for its host has.
+  set(kLeaveTheResolver, 1L);
+  // A proxy's refusal must not pass for the server's.
+  set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set(CURLOPT_ERRORBUFFER, detail_.data());
   set(CURLOPT_USERAGENT, "feedline");
   // Stores limit the rate of each connection, so requests do not share one.
@@ -58,11 +66,12 @@ void Transfer::add_header(const std::string& line) {
 }
 
 void Transfer::set_route() {
-  const auto& [url, account, region] = call_->address;
+  const std::string& url = call_->address.url;
+  const Account* const account = call_->address.account.get();
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   if (!call_->ca_file.empty()) set(CURLOPT_CAINFO, call_->ca_file.c_str());
-  if (!account) {
+  if (account == nullptr) {
     set(CURLOPT_FOLLOWLOCATION, 1L);
     set(CURLOPT_MAXREDIRS, 8L);
     const bool secure = lower_case(url.substr(0, 6)) == "https:";
@@ -71,15 +80,17 @@ void Transfer::set_route() {
   }
   set(CURLOPT_PATH_AS_IS, 1L);
   if (account->access_key.empty()) return;
-  constexpr std::array kMethods{"GET", "PUT", "DELETE"};
+  constexpr std::array kMethods{"GET", "PUT", "DELETE", "HEAD"};
   const char* const method = kMethods.at(static_cast<size_t>(call_->method));
-  for (const std::string& line : signed_headers(method, call_->address, std::time(nullptr)))
-    add_header(line);
+  const std::time_t now = std::time(nullptr) + call_->address.clock_behind_s;
+  for (const std::string& line : signed_headers(method, call_->address, now)) add_header(line);
 }
 
 void Transfer::set_method() {
   if (call_->method == Method::kDelete) {
     set(CURLOPT_CUSTOMREQUEST, "DELETE");
+  } else if (call_->method == Method::kHead) {
+    set(CURLOPT_NOBODY, 1L);
   } else if (call_->method == Method::kPut) {
     set(CURLOPT_UPLOAD, 1L);
     set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(call_->content->size()));
@@ -119,9 +130,12 @@ size_t Transfer::take_body(std::span<uint8_t> bytes) {
 }
 
 size_t Transfer::give_content(std::span<uint8_t> into) {
-  const size_t count = call_->content->read_at(sent_bytes_, into);
-  sent_bytes_ += count;
-  return count;
+  const io::Object& content = *call_->content;
+  into = into.first(std::min<uint64_t>(into.size(), content.size() - sent_bytes_));
+  // The server would wait for the rest of what it was promised.
+  if (content.read_at(sent_bytes_, into) < into.size()) io::fail_as_shortened(content.name());
+  sent_bytes_ += into.size();
+  return into.size();
 }
 
 Download::Pen* Transfer::pen() {
@@ -139,6 +153,7 @@ Ending Transfer::finish(CURLcode code) {
     call_->download->end(*writer);
   }
   ending_.code = code;
+  curl_.easy_getinfo(easy_.get(), CURLINFO_HTTP_CONNECTCODE, &ending_.tunnel_status);
   ending_.detail = detail_[0] != '\0' ? detail_.data() : curl_.easy_strerror(code);
   return std::move(ending_);
 }

@@ -14,7 +14,7 @@
 
 namespace feedline::store {
 
-enum class Method : uint8_t { kGet, kPut, kDelete };
+enum class Method : uint8_t { kGet, kPut, kDelete, kHead };
 
 // What every attempt at one request has in common.
 struct Call {
@@ -36,6 +36,8 @@ struct Ending {
   Head head;
   // The start of it, for a status that brings no data.
   std::string body;
+  // A proxy's answer to the request for a tunnel, or 0.
+  long tunnel_status = 0;
 };
 
 // One HTTP request on a channel, which must outlive it, as must the call.

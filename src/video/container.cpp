@@ -28,11 +28,7 @@ class Outline {
   std::string_view text(uint64_t at, size_t count) {
     return at < size_ ? text_of(window_.view(at, count)) : std::string_view();
   }
-  uint64_t big_endian(uint64_t at, size_t count) {
-    uint64_t value = 0;
-    for (const char byte : text(at, count)) value = value << 8 | static_cast<uint8_t>(byte);
-    return value;
-  }
+  uint64_t big_endian(uint64_t at, size_t count) { return feedline::big_endian(text(at, count)); }
   uint64_t little_endian(uint64_t at, size_t count) {
     return __builtin_bswap64(big_endian(at, count)) >> (64 - (8 * count));
   }

@@ -51,8 +51,11 @@ class PlanningPlayer final : public Player {
   }
 
   void begin(const Index::Start& start) {
-    if (decoder_) decoder_->reset();
-    if (!decoder_) decoder_ = stage_.new_decoder();
+    if (decoder_) {
+      decoder_->reset();
+    } else {
+      decoder_ = stage_.new_decoder();
+    }
     stage_.packets.go_to(start);
     ++stage_.effort.seeks;
     start_ = &start;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "image/open.h"
 #include "video/observed.h"
 #include "video/selection.h"
@@ -45,7 +46,7 @@ constexpr std::array<StillSignature, 11> kStillSignatures = {{
 
 // FFmpeg's name for it. Empty unless the bytes start as an image does.
 std::string_view still_codec(Bytes head) {
-  const std::string_view text(reinterpret_cast<const char*>(head.data()), head.size());
+  const std::string_view text = text_of(head);
   for (const auto& [offset, bytes, codec] : kStillSignatures) {
     if (text.substr(std::min(offset, text.size())).starts_with(bytes)) return codec;
   }
@@ -62,14 +63,10 @@ bool is_still(const io::Object& file) {
 // A photo may hold two previews side by side, and says so with "MPF" if images follow it.
 bool is_jpeg_stream(Bytes encoded) {
   constexpr std::string_view kEndAndStart = "\xff\xd9\xff\xd8\xff";
-  const std::string_view text(reinterpret_cast<const char*>(encoded.data()), encoded.size());
+  const std::string_view text = text_of(encoded);
   const size_t first = text.find(kEndAndStart);
   return first != std::string_view::npos && text.rfind(kEndAndStart) != first &&
          text.substr(0, first).find("MPF\0"sv) == std::string_view::npos;
-}
-
-std::string still_size_text(Size size) {
-  return std::to_string(size.width) + " x " + std::to_string(size.height);
 }
 
 // One encoded image.
@@ -161,8 +158,8 @@ class Stills final : public Video {
       Picture& chosen = frame == 0 ? first_ : later.emplace(picture(frame));
       if (chosen.source().size() != description_.size) {
         throw BadData("its frames differ in size: " + first_.name() + " is " +
-                      still_size_text(description_.size) + ", and " + chosen.name() + " is " +
-                      still_size_text(chosen.source().size()) +
+                      size_text(description_.size) + ", and " + chosen.name() + " is " +
+                      size_text(chosen.source().size()) +
                       ". Remove what is no frame, or read the images with fl.Image");
       }
       ++effort_.decoded_frames;

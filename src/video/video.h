@@ -28,7 +28,6 @@ struct Claims {
   int video_streams = 0;
   int64_t frames = 0;
   int64_t duration_ticks = 0;
-  int64_t bit_rate = 0;
   Ratio frame_rate;
   // Of all its streams.
   double duration_s = 0;

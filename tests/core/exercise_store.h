@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "store/listing.h"
+#include "io/url.h"
+#include "store/s3_listing.h"
 
 namespace feedline {
 
@@ -14,7 +15,8 @@ namespace feedline {
 inline size_t exercise_store(std::string_view text) {
   using namespace store;
   const std::string url = "https://" + std::string(text);
-  if (shown(url).size() > url.size() + 3 || io::percent_decoded(percent_encoded(text)) != text) {
+  if (shown(url).size() > url.size() + 3 ||
+      io::percent_decoded(io::percent_encoded(text)) != text) {
     throw std::logic_error("a URL was mangled");
   }
   if (!joined("s3://bucket/a/", text).starts_with("s3://bucket/")) {

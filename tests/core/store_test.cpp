@@ -124,6 +124,21 @@ TEST(Signature, CoversTheTokenAndTheQuery) {
             "Signature=19a1dcc54bad79977b77d876349a2a794a8e498b8e680d8a21fa301c9346e4b0");
 }
 
+// The expected addresses are botocore's.
+TEST(Address, FollowsThePartitionAndTheBucketsName) {
+  const Account amazons{"", "", true, "", "", "", 0};
+  for (const auto& [region, bucket, url] : std::vector<std::array<std::string, 3>>{
+           {"us-gov-west-1", "abc", "https://abc.s3.us-gov-west-1.amazonaws.com"},
+           {"us-gov-west-1", "a.b.c", "https://s3.us-gov-west-1.amazonaws.com/a.b.c"},
+           {"us-gov-west-1", "AB_c", "https://s3.us-gov-west-1.amazonaws.com/AB_c"},
+           {"us-gov-west-1", "ab-", "https://s3.us-gov-west-1.amazonaws.com/ab-"},
+           {"cn-north-1", "abc", "https://abc.s3.cn-north-1.amazonaws.com.cn"},
+           {"eusc-de-east-1", "abc", "https://abc.s3.eusc-de-east-1.amazonaws.eu"},
+           {"us-iso-east-1", "abc", "https://abc.s3.us-iso-east-1.c2s.ic.gov"}}) {
+    EXPECT_EQ(bucket_url(amazons, region, bucket), url);
+  }
+}
+
 class Shelves : public testing::Test {
  protected:
   static constexpr uint64_t kLimitBytes = 1 << 20;

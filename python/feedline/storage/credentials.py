@@ -13,10 +13,9 @@ _RENEWABLE_S, _LASTING_S = 60, float("inf")
 # An instance's service may only have been busy. Asking it in vain takes seconds.
 _MISSING_S = 600
 _DEFAULT_REGION = "us-east-1"
-_KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 # Without botocore, these would be passed over in silence.
 _OTHER_VARIABLES = (
-    *("AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    *("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
     *("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
 )
 
@@ -38,7 +37,8 @@ def find_account(endpoint: str, renew: bool) -> _core.Account | str:
     """Text is the cause of a failure, with its remedy."""
     endpoint = endpoint or _variable("AWS_ENDPOINT_URL_S3") or _variable("AWS_ENDPOINT_URL")
     region = _variable("AWS_REGION") or _variable("AWS_DEFAULT_REGION")
-    keys = tuple(map(_variable, _KEY_VARIABLES))
+    token = _variable("AWS_SECURITY_TOKEN") or _variable("AWS_SESSION_TOKEN")
+    keys = (_variable("AWS_ACCESS_KEY_ID"), _variable("AWS_SECRET_ACCESS_KEY"), token)
     has_files = _has_file("AWS_CONFIG_FILE", "config") or _has_file(
         "AWS_SHARED_CREDENTIALS_FILE", "credentials"
     )
@@ -118,7 +118,7 @@ def _account(
     access_key, secret_key, session_token = keys
     return _core.Account(
         checked_endpoint(endpoint, "The S3 endpoint") if endpoint else "",
-        region or _DEFAULT_REGION,
+        _DEFAULT_REGION if region in ("", "aws-global") else region,
         style == "virtual" or (not endpoint and style != "path"),
         access_key,
         secret_key,

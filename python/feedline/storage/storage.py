@@ -79,7 +79,11 @@ class Storage:
         hedge: Whether a request that is far slower than others is sent a second time.
         ca_file: The certificates to trust. By default `$AWS_CA_BUNDLE`, `$CURL_CA_BUNDLE`,
             `$SSL_CERT_FILE`, or else the system's.
+        requester_pays: Whether to agree to S3's charges, as a Requester Pays bucket demands.
     """
+
+    # For a pickle that lacks it.
+    requester_pays = False
 
     def __init__(
         self,
@@ -91,6 +95,7 @@ class Storage:
         timeout_s: float | None = None,
         hedge: bool = True,
         ca_file: StrPath | None = None,
+        requester_pays: bool = False,
     ) -> None:
         self.concurrency = whole_number("concurrency", _or(concurrency, 64), 1, 1024)
         self.retries = whole_number("retries", _or(retries, 10), 0, 10**6)
@@ -98,6 +103,7 @@ class Storage:
         if not 0 < self.timeout_s <= 86400:
             raise ValueError(f"timeout_s must be above 0 and at most a day, not {timeout_s}")
         self.hedge = bool(hedge)
+        self.requester_pays = bool(requester_pays)
         self.endpoint_url = checked_endpoint(endpoint_url, "endpoint_url") if endpoint_url else None
         trusted = ca_file or _first_variable("AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
         self.ca_file = _absolute(trusted) if trusted else None
@@ -116,6 +122,7 @@ class Storage:
             os.fsencode(self.ca_file or ""),
             os.fsencode(self.cache or ""),
             self.cache_bytes,
+            self.requester_pays,
         )
 
     def __getstate__(self) -> dict[str, Any]:

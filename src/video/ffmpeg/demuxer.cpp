@@ -173,7 +173,6 @@ class FormatDemuxer final : public Demuxer {
                    .video_streams = static_cast<int>(std::ranges::count_if(streams(), is_video)),
                    .frames = chosen_->nb_frames,
                    .duration_ticks = std::max<int64_t>(chosen_->duration, 0),
-                   .bit_rate = codec.bit_rate,
                    .frame_rate = {chosen_->avg_frame_rate.num, chosen_->avg_frame_rate.den},
                    .duration_s =
                        static_cast<double>(std::max<int64_t>(context_->duration, 0)) / AV_TIME_BASE,

@@ -1,4 +1,4 @@
-#include "record/sampler.h"
+#include "analysis/resources.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -6,9 +6,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "analysis/resources.h"
 #include "base/error.h"
 #include "bindings/bindings.h"
+#include "record/sampler.h"
 
 namespace feedline::bindings {
 namespace {
@@ -53,7 +53,7 @@ void bind_counters(nb::module_& module) {
 
 }  // namespace
 
-void bind_sampler(nb::module_& module) {
+void bind_resources(nb::module_& module) {
   nb::class_<record::Sampler>(module, "Sampler")
       .def(nb::init<const std::filesystem::path&, uint32_t, size_t>(), "path"_a, "root_pid"_a,
            "most_bytes"_a)
