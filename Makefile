@@ -156,11 +156,12 @@ case-open-clip case-video: case-%: $(VENV)/.dev
 	scripts/system-packages $(BROWSER_PACKAGE)
 	$(BIN)/python -m case_studies $* $(DATA) $(OPTIONS)
 
-# FUZZ is image, video, manifest, tar or url, which stands for URLs, headers, listings and sidecars.
+# FUZZ is image, video, manifest, tar, header (the scan's reading of an image) or url, which stands
+# for URLs, HTTP headers, listings and sidecars.
 # DATA, if given, is a folder of small files to start from.
 fuzz: $(VENV)/.tools
-	@case "$(FUZZ)" in image|video|manifest|tar|url) ;; \
-		*) echo "FUZZ is image, video, manifest, tar or url"; exit 2;; esac
+	@case "$(FUZZ)" in image|video|manifest|tar|header|url) ;; \
+		*) echo "FUZZ is image, video, manifest, tar, header or url"; exit 2;; esac
 	scripts/system-packages $(CLANG_PACKAGES) libgtest-dev
 	$(BIN)/cmake -S . -B build/fuzz -G Ninja -DFEEDLINE_TESTS=ON -DFEEDLINE_SANITIZE=ON \
 		-DCMAKE_CXX_COMPILER=clang++-$(LLVM) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link

@@ -1,18 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <random>
-#include <tuple>
 #include <vector>
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "exercise_scan.h"
 #include "image/open.h"
 #include "image/render.h"
-#include "io/views.h"
-#include "scan/captions.h"
-#include "scan/header.h"
 
 namespace feedline {
 
@@ -40,16 +36,6 @@ image::Step some_augmentation(Size size, const Below& below) {
       Pad{below(9), below(9), below(40), below(40), static_cast<PadMode>(below(4)), fill},
       Transpose{static_cast<Transposition>(below(7))}};
   return steps.at(below(steps.size()));
-}
-
-// The scan reads a small file whole, so only a padded one has its two ends read.
-inline void exercise_headers(Bytes bytes) {
-  std::ignore = scan::plain_header(bytes, scan::Check::kStructure, 1 << 18);
-  std::ignore = scan::length_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  std::vector<uint8_t> padded(bytes.size() + (16 << 10));
-  std::ranges::copy(bytes, padded.begin());
-  std::ignore =
-      scan::plain_header(*io::in_memory(padded, nullptr, "padded"), scan::Check::kHeaders, 1 << 18);
 }
 
 // Opens any bytes and renders a part of them that they themselves choose. True if that succeeded.

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "exercise.h"
+#include "exercise_scan.h"
 #include "exercise_sources.h"
 #include "exercise_store.h"
 #include "exercise_video.h"
@@ -17,6 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     feedline::exercise_shard({data, data + size});
   } else if (parser == "url") {
     feedline::exercise_store(feedline::text_of({data, size}));
+  } else if (parser == "header") {
+    feedline::exercise_headers({data, size});
   } else if (parser == "video") {
     feedline::exercise_video({data, size});
   } else {
