@@ -150,9 +150,11 @@ class Pipeline:
         _join(self._threads, _CLOSING_S)
         self._made.clear()
 
-    def _assemble_batch(self, task: _core.Task) -> TracebackType | None:
-        """Returns the traceback of an error that it leaves in the batch, as does `_make_sample`."""
+    def _run(self, task: _core.Task) -> TracebackType | None:
+        """Returns the traceback of an error that it leaves in the batch."""
         made, trace = self._made.setdefault(task.batch.serial, Made()), None
+        if task.slot is not None:
+            return self._make_sample(task, task.slot, made)
         try:
             made.assembled = self._assemble(task.batch, made)
         except BaseException as error:
@@ -161,8 +163,7 @@ class Pipeline:
         self.scheduler.done(task, bytes_in(made.assembled))
         return trace
 
-    def _make_sample(self, task: _core.Task, slot: int) -> TracebackType | None:
-        made = self._made.setdefault(task.batch.serial, Made())
+    def _make_sample(self, task: _core.Task, slot: int, made: Made) -> TracebackType | None:
         values, name = {}, ""
         try:
             for number, given, keys in self.scheduler.take_inputs(task):
@@ -191,10 +192,7 @@ def _alone(work: Callable[[], None]) -> None:
 def _work(scheduler: _core.Scheduler, owner: Callable[[], Pipeline | None]) -> None:
     while (task := scheduler.python_task()) is not None and (pipeline := owner()) is not None:
         try:
-            if task.slot is None:
-                clear_own_frames(pipeline._assemble_batch(task))
-            else:
-                clear_own_frames(pipeline._make_sample(task, task.slot))
+            clear_own_frames(pipeline._run(task))
         except BaseException as error:
             pipeline._fault = error
             scheduler.close()

@@ -6,13 +6,15 @@ from types import TracebackType
 
 
 def clear_own_frames(trace: TracebackType | None) -> None:
-    """Drops the variables of Feedline's frames, which must have returned. The user's keep theirs.
+    """Drops the variables of Feedline's frames that have returned. The user's keep theirs.
 
     Those frames hold the pipeline and the batch, and these hold the exception. Only a full pass of
     the collector would free such a cycle, with its threads, and a large process has few of those.
     """
-    for frame, _ in traceback.walk_tb(trace):
+    if trace is None:
+        return
+    # A frame also holds those that called it.
+    for frame, _ in [*traceback.walk_stack(trace.tb_frame), *traceback.walk_tb(trace)]:
         if frame.f_globals.get("__name__", "").startswith("feedline."):
-            # A callable may raise one exception object in several threads.
-            with contextlib.suppress(RuntimeError):
+            with contextlib.suppress(RuntimeError):  # It is still running.
                 frame.clear()
