@@ -69,14 +69,15 @@ def write_for_ranks(path: Path, _: int) -> None:
     path.symlink_to(tars)
 
 
-@functools.cache
 def real_profile(scratch: Path) -> Path:
+    if (raw := scratch / "real" / "raw").exists():
+        return raw
     write_images(scratch / "photos", 200, damaged=False)
     script = [str(Path(__file__).with_name("plain_loader.py")), str(scratch / "photos"), "ImageNet"]
     job = [sys.executable, *script, "--workers=2", "--batch-size=4"]
     profile = [*analysis.FEEDLINE, "profile", "-o", str(scratch / "real"), "--steps=20", "--"]
     subprocess.run([*profile, *job], check=True, capture_output=True)
-    return scratch / "real" / "raw"
+    return raw
 
 
 def write_run(folder: Path, ranks: int, events: int) -> None:
