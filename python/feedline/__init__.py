@@ -77,6 +77,11 @@ def __getattr__(name: str) -> Any:
         from importlib.metadata import version
 
         return version("feedline")
+    if name == "_core":
+        from feedline.foreign_zlib import load_past_it
+
+        load_past_it("feedline._core")
+        return importlib.import_module("feedline._core")
     for module, names in _LAZY.items():
         if name in names:
             value = getattr(importlib.import_module(f"feedline.{module}"), name)

@@ -39,7 +39,7 @@ class Torchvision(Samples):
 
 class Opencv(Samples):
     read = cv2.imread  # A built-in function does not bind.
-    transform = A.Compose([A.Resize(20, 30), A.HorizontalFlip()], seed=0)
+    transform = A.Compose([A.Resize(20, 30), A.HorizontalFlip(p=1)])
 
     def __getitem__(self, index):
         return np.stack([self.transform(image=self.read(PHOTO))["image"] for _ in range(2)])
