@@ -36,6 +36,7 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/pyt
 .PHONY: build demo tools packages servers dev build-core test test-core test-python test-ffmpeg \
 	test-gpu lint lint-core lint-python format bench bench-video bench-pack fuzz
 .PHONY: wheel check-release case-open-clip case-video
+.PHONY: test-torch test-oldest soak bench-scale
 .NOTPARALLEL:
 
 build: $(VENV)/.built
@@ -83,6 +84,23 @@ test-ffmpeg: $(VENV)/.dev
 	FEEDLINE_FFMPEG_MODULE="$(abspath build/ffmpeg/tests/core/libfeedline_ffmpeg.so)" \
 		PATH="$(abspath $(FFMPEG))/bin:$$PATH" $(BIN)/pytest --quiet --numprocesses $(JOBS) \
 		tests/video tests/loader/test_load_video.py tests/loader/test_video_field.py
+
+# What touches torch's internals or imports beside it, in an environment with that torch. WITH has
+# further requirements, and TESTS other tests.
+TESTS ?= tests/test_import_orders.py tests/accelerate tests/hooks tests/loader tests/settings \
+	tests/pack tests/storage tests/study/comparison
+test-torch: $(VENV)/.built
+	@test -n "$(TORCH)" || { echo "Name a release: make test-torch TORCH=2.16.0"; exit 2; }
+	scripts/system-packages $(TEST_PACKAGES)
+	@scripts/test-servers || echo "The storage tests that need it will skip."
+	scripts/torch-environment $(VENV) build/torch-$(TORCH) $(WITH) torch==$(TORCH) \
+		torchvision$(if $(TORCHVISION),==$(TORCHVISION))
+	build/torch-$(TORCH)/bin/python -m pytest --quiet --numprocesses $(JOBS) --dist loadfile $(TESTS)
+
+# On AVX-512, torchvision 0.20 resizes bytes as floats, which would leave the native clips untested.
+test-oldest:
+	ATEN_CPU_CAPABILITY=avx2 $(MAKE) test-torch TORCH=2.5.1 TORCHVISION=0.20.1 \
+		WITH="--oldest torchcodec==0.1.1 'transformers<5'"
 
 # The tests that need a CUDA GPU, and then the benchmark of transfer and placement.
 test-gpu: $(VENV)/.dev
@@ -149,6 +167,14 @@ bench-pack: $(VENV)/.dev
 	@test -d "$(DATA)" || { echo "Name a folder of large videos: make bench-pack DATA=clips"; exit 2; }
 	$(BIN)/python benchmarks/pack_video.py "$(DATA)"
 	$(BIN)/python benchmarks/pack_video.py "$(DATA)" --cost
+
+bench-scale: $(VENV)/.dev
+	$(BIN)/python benchmarks/scale.py
+
+soak: $(VENV)/.dev
+	scripts/system-packages ffmpeg
+	scripts/test-servers
+	$(BIN)/python benchmarks/soak.py
 
 # The studies of docs/case-studies. Each installs its job under build/cases, and keeps its runs there.
 case-open-clip case-video: case-%: $(VENV)/.dev
