@@ -11,7 +11,7 @@ from pathlib import Path
 
 from case_studies.case import Case, Crash
 
-_SHARDS, _RANKS, _BATCH_SIZE = 16, 2, 64
+_SHARDS, _RANKS, _BATCH_SIZE = 16, 2, 32
 # ViT-B/32's inputs, and next to none of its arithmetic: it stands in for a fast accelerator.
 _MODEL = {
     "embed_dim": 8,
@@ -42,7 +42,7 @@ def _write_shards(photos: Sequence[Path], folder: Path, shard_samples: int) -> N
 
 
 def case(tiny: bool) -> Case:
-    shard_samples, batch_size = (8, 8) if tiny else (512, _BATCH_SIZE)
+    shard_samples, batch_size = (8, 8) if tiny else (256, _BATCH_SIZE)
     samples = _SHARDS * shard_samples
 
     def write_data(sources: Sequence[Path], folder: Path) -> None:
@@ -73,6 +73,6 @@ def case(tiny: bool) -> Case:
         warmup=4,
         steps=8 if tiny else 28,
         repeats=2 if tiny else 4,
-        budget_s=790,
+        budget_s=810,
         crash=Crash([*torchrun, *train, *resuming], r"Train Epoch: 1 .*\([56]\d%\)"),
     )
