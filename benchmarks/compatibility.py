@@ -39,7 +39,7 @@ def load_of(job: Job) -> Load:
         return Load(batch_size=1, size=448, batches=1)
     if "qwen-vl-utils" in job.packages:
         return Load(batch_size=4, size=448, batches=24)
-    return Load(batch_size=32, size=224, batches=6)
+    return Load(batch_size=32, size=224, batches=4)
 
 
 def files_in(folder: Path, media: str) -> list[Path]:

@@ -51,7 +51,7 @@ HWY_INLINE void weigh(const Sample* in, ptrdiff_t stride, const FloatTaps& taps,
 void resample_plane(const PixelView& columns, const FloatAxis& across, const FloatAxis& down,
                     float* out) {
   const ptrdiff_t width = std::ssize(across);
-  const ptrdiff_t stride = round_up<ptrdiff_t>(width, kLanes);
+  const auto stride = round_up<ptrdiff_t>(width, kLanes);
   const int height = columns.width;
   std::vector<float> narrowed(stride * round_up(height, kLanes));
   Sums sums{};

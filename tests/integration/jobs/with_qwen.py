@@ -1,4 +1,4 @@
-"""An epoch of Qwen2-VL's vision tower, on photos or clips that qwen-vl-utils reads."""
+"""An epoch on photos or clips, which qwen-vl-utils reads and Qwen2-VL's processors cut up."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 import transformers
 from torch.utils.data import DataLoader, Dataset
-from transformers.models.qwen2_vl import modeling_qwen2_vl
 
 import witness
 
@@ -41,6 +40,18 @@ def collate(samples):
     return {"pixel_values": torch.cat(patches), "grid_thw": torch.cat(grids)}
 
 
+class Probe(torch.nn.Module):
+    """On a CPU, even one narrow block of the real tower takes longer than loading its input."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(3 * 2 * 14 * 14, 8)
+
+    def forward(self, pixel_values, grid_thw):
+        inputs = pixel_values.split(grid_thw.prod(1).tolist())
+        return self.linear(torch.stack([patches.mean(0) for patches in inputs]))
+
+
 def main():
     parser = witness.parser(__doc__)
     parser.add_argument("--reader", default="torchcodec")
@@ -55,13 +66,12 @@ def main():
         num_workers=options.workers,
         collate_fn=collate,
     )
-    config = transformers.Qwen2VLVisionConfig(depth=1, embed_dim=8, hidden_size=8, num_heads=1)
-    model = modeling_qwen2_vl.Qwen2VisionTransformerPretrainedModel(config)
+    model = Probe()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
     for batch in loader:
         witness.show(*batch.values())
         optimizer.zero_grad()
-        model(batch["pixel_values"], batch["grid_thw"]).pooler_output.square().mean().backward()
+        model(**batch).square().mean().backward()
         optimizer.step()
     witness.show_end(model)
 
