@@ -34,7 +34,7 @@ TIDY_UNITS := $(sort $(dir $(filter-out $(SINGLE_FILES),$(filter %.cpp,$(CXX_FIL
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python --editable
 
 .PHONY: build demo tools packages servers dev build-core test test-core test-python test-ffmpeg \
-	test-gpu lint lint-core lint-python format bench bench-video bench-pack fuzz
+	test-gpu lint lint-core lint-python format bench bench-video bench-peers bench-pack fuzz
 .PHONY: wheel check-release case-open-clip case-video
 .PHONY: test-torch test-oldest soak bench-scale
 .NOTPARALLEL:
@@ -162,6 +162,10 @@ bench-video: $(VENV)/.dev
 	$(BIN)/python benchmarks/run_video.py $(DATA)
 	$(BIN)/python benchmarks/video_loader.py $(DATA)
 	$(BIN)/python benchmarks/video_memory.py
+
+bench-peers: $(VENV)/.dev
+	@test -d "$(DATA)" || { echo "Name JPEGs and videos: make bench-peers DATA=photos VIDEOS='a b'"; exit 2; }
+	PYTHONPATH=. $(BIN)/python benchmarks/peer_table.py "$(DATA)" $(if $(VIDEOS),--videos $(VIDEOS)) $(OPTIONS)
 
 bench-pack: $(VENV)/.dev
 	@test -d "$(DATA)" || { echo "Name a folder of large videos: make bench-pack DATA=clips"; exit 2; }

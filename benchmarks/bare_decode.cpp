@@ -1,5 +1,6 @@
-// The yardstick for load_image.py: libjpeg-turbo decodes one region of a valid JPEG that is already
-// in memory, into a buffer that is reused, and nothing else happens.
+// The yardstick for images: libjpeg-turbo decodes one region of a valid JPEG that is already in
+// memory, into a buffer that is reused, and nothing else happens. The region is of the image as
+// shrunk by `reduction`.
 #include <array>
 #include <cstddef>
 #include <cstdio>
@@ -9,7 +10,7 @@
 #include <jpeglib.h>
 
 extern "C" void decode_region(const unsigned char* data, size_t size, unsigned left, unsigned top,
-                              unsigned width, unsigned height) {
+                              unsigned width, unsigned height, unsigned reduction) {
   static std::vector<unsigned char> pixels;
   jpeg_decompress_struct jpeg{};
   jpeg_error_mgr errors{};
@@ -18,6 +19,7 @@ extern "C" void decode_region(const unsigned char* data, size_t size, unsigned l
   jpeg_mem_src(&jpeg, data, size);
   jpeg_read_header(&jpeg, TRUE);
   jpeg.out_color_space = JCS_RGB;
+  jpeg.scale_denom = reduction;
   jpeg_start_decompress(&jpeg);
   jpeg_crop_scanline(&jpeg, &left, &width);
   const size_t row_bytes = size_t{3} * width;

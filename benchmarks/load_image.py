@@ -27,7 +27,7 @@ SLICE = 50
 
 def build_bare_decoder() -> Any:
     decode = yardstick.build("bare_decode", "libjpeg").decode_region
-    decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t, *[ctypes.c_uint] * 4]
+    decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t, *[ctypes.c_uint] * 5]
     decode.restype = None
     return decode
 
@@ -59,7 +59,7 @@ def time_slice(paths: list[str], transform: Any, bare: Any, seed: int) -> dict[s
         "pillow": lambda i: with_pillow(paths[i], transform),
         "exact": lambda i: fl.load_image(paths[i], transform),
         "fast": lambda i: fl.load_image(paths[i], transform, "fast"),
-        "bare": lambda i: bare(*regions[i]),
+        "bare": lambda i: bare(*regions[i], 1),
     }
     seconds, last = {}, {}
     for side in random.sample(list(sides), len(sides)):

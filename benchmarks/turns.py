@@ -14,19 +14,36 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO
 
+import psutil
+
 TURN_S = 0.25
 
 
+@dataclass(frozen=True)
+class Pace:
+    """What a script did in its turns."""
+
+    count: int
+    time_s: float
+    # Of all its processes.
+    cpu_s: float
+
+    @property
+    def per_s(self) -> float:
+        return self.count / self.time_s
+
+
 class _Side:
-    """A running script, which writes one byte for each batch."""
+    """A running script, which writes one byte for each batch or sample."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout is not None
         self._pid, self._output = process.pid, process.stdout.fileno()
-        self.batches, self.time_s = 0, 0.0
-        if not os.read(self._output, 1):
+        self._count, self._time_s = 0, 0.0
+        if not os.read(self._output, 1 << 16):
             raise SystemExit("The script ended before its first batch.")
         os.killpg(self._pid, signal.SIGSTOP)
+        self._first_cpu_s = self._cpu_s()
         os.set_blocking(self._output, False)
 
     def take_turn(self) -> None:
@@ -34,13 +51,21 @@ class _Side:
         os.killpg(self._pid, signal.SIGCONT)
         time.sleep(TURN_S)
         os.killpg(self._pid, signal.SIGSTOP)
-        self.time_s += time.perf_counter() - start_s
+        self._time_s += time.perf_counter() - start_s
         with contextlib.suppress(BlockingIOError):
-            self.batches += len(os.read(self._output, 1 << 16))
+            self._count += len(os.read(self._output, 1 << 16))
+
+    def pace(self) -> Pace:
+        return Pace(self._count, self._time_s, self._cpu_s() - self._first_cpu_s)
+
+    def _cpu_s(self) -> float:
+        main = psutil.Process(self._pid)
+        times = (each.cpu_times() for each in (main, *main.children(recursive=True)))
+        return float(sum(t.user + t.system + t.children_user + t.children_system for t in times))
 
 
 @contextlib.contextmanager
-def _started(
+def started(
     command: Sequence[str], errors: IO[bytes] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """With its workers, in a process group of its own."""
@@ -57,20 +82,24 @@ def _started(
 @contextlib.contextmanager
 def running(command: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
     """For a script that never ends."""
-    with _started(command) as process:
+    with started(command) as process:
         yield process
         if process.poll() is not None:
             raise SystemExit(f"{' '.join(command)} ended early.")
 
 
-def batches_per_s(commands: Mapping[str, Sequence[str]], seconds: float) -> dict[str, float]:
+def paces(commands: Mapping[str, Sequence[str]], seconds: float) -> dict[str, Pace]:
     """Each script runs for `seconds` in all."""
     with contextlib.ExitStack() as stack:
         sides = {name: _Side(stack.enter_context(running(each))) for name, each in commands.items()}
         for _ in range(round(seconds / TURN_S)):
             for side in sides.values():
                 side.take_turn()
-    return {name: side.batches / side.time_s for name, side in sides.items()}
+        return {name: side.pace() for name, side in sides.items()}
+
+
+def batches_per_s(commands: Mapping[str, Sequence[str]], seconds: float) -> dict[str, float]:
+    return {name: pace.per_s for name, pace in paces(commands, seconds).items()}
 
 
 @dataclass(frozen=True)
@@ -123,7 +152,7 @@ def in_step(commands: Mapping[str, Sequence[str]]) -> dict[str, Transcript]:
         sides = {}
         for name, command in commands.items():
             errors = stack.enter_context(tempfile.TemporaryFile())
-            sides[name] = _Follower(stack.enter_context(_started(command, errors)), errors)
+            sides[name] = _Follower(stack.enter_context(started(command, errors)), errors)
         # They start side by side, and each is stopped at its first line.
         with ThreadPoolExecutor(len(sides)) as pool:
             list(pool.map(lambda side: side.take_turn(0), sides.values()))
