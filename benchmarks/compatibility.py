@@ -38,7 +38,7 @@ def load_of(job: Job) -> Load:
     if job.media == "videos":
         return Load(batch_size=1, size=448, batches=1)
     if "qwen-vl-utils" in job.packages:
-        return Load(batch_size=4, size=448, batches=24)
+        return Load(batch_size=4, size=448, batches=14)
     return Load(batch_size=32, size=224, batches=4)
 
 
