@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from feedline.study.experiments.records import PLAN
 from feedline.study.run_folder import RunFolder
 from feedline.study.summary import Summary, read
 from feedline.units import duration, interval, join, percent, size, throughput, times
@@ -22,8 +23,9 @@ def of_experiments(summary: Summary) -> Iterator[str]:
         if each.ratio is None or each.ci95 is None:
             yield f"Experiment: {each.setting} gave no result. {' '.join(each.problems)}"
             continue
+        kind = "Confirmation" if each.factor == PLAN else "Experiment"
         yield (
-            f"Experiment: {each.setting} gave {times(each.ratio)} ({interval(*each.ci95)}) in "
+            f"{kind}: {each.setting} gave {times(each.ratio)} ({interval(*each.ci95)}) in "
             f"{len(each.candidate_samples_per_s)} pairs, {each.verdict}, {each.correctness}. "
             f"{each.correctness_evidence}"
         )

@@ -37,10 +37,12 @@ def _tune(case: Case, work: Path, variables: Mapping[str, str]) -> Summary:
 
 def _rulings(tuned: Summary, work: Path) -> Iterator[str]:
     """The plan's criteria on the runs of every experiment, so that a rollback shows too."""
-    for each in tuned.experiments:
+    for index, each in enumerate(tuned.experiments):
         arms = {trial.arm: str(Path("tune", trial.folder).parent) for trial in each.trials}
         if each.problems:
             continue
+        if tuned.decision and tuned.decision.confirmation == index:
+            arms = dict.fromkeys(arms, "tune")  # The study's own folder stands for these runs.
         words = ["gate", arms["baseline"], arms["candidate"], "--criteria", "tune/criteria.toml"]
         done = subprocess.run(
             [*_FEEDLINE, *words], cwd=work, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
