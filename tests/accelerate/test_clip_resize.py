@@ -10,6 +10,7 @@ from torchvision.transforms import InterpolationMode, _functional_tensor, functi
 from feedline import _core
 from feedline.accelerate import clip_resize, float_resize
 from feedline.accelerate.float_resize import noise
+from scripting import script
 
 ORIGINAL = _functional_tensor.resize
 
@@ -89,7 +90,7 @@ def test_only_a_worker_uses_the_engine_and_torchscript_sees_none_of_it(monkeypat
     *_, (resized, count) = DataLoader([clip] * 2, None, collate_fn=resize_and_count, **options)
     assert count == len(clip)
     assert_same(resized, expected)
-    assert_same(torch.jit.script(_functional_tensor.resize)(clip, [9, 9], "bicubic"), expected)
+    assert_same(script(_functional_tensor.resize)(clip, [9, 9], "bicubic"), expected)
 
 
 def test_taps_outside_the_input_are_refused():

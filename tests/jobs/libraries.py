@@ -18,6 +18,7 @@ from torchcodec.decoders import VideoDecoder
 from torchvision import transforms as T
 
 import feedline as fl
+from scripting import script
 
 HAS_DECORD = importlib.util.find_spec("decord") is not None
 if HAS_DECORD:
@@ -104,7 +105,7 @@ def main():
     ]
     for loader in loaders:
         print(hashlib.sha1(b"".join(batch.numpy().tobytes() for batch in loader)).hexdigest())
-    print(torch.jit.script(torchvision.io.decode_image)(torchvision.io.read_file(PHOTO)).shape)
+    print(script(torchvision.io.decode_image)(torchvision.io.read_file(PHOTO)).shape)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ from PIL.Image import open as bound_early
 from torchvision import transforms as v1
 from torchvision.transforms import functional, v2
 
+from scripting import script
+
 HABITS = {}
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -110,7 +112,7 @@ def torchvision_augmentation():
         for name in ("rgb.jpg", "gray.jpg") * 3:
             yield [step(photo(name)) for step in steps]
             yield T.Compose([T.RandomResizedCrop(40), *steps, T.PILToTensor()])(photo(name))
-    yield torch.jit.script(v1.Grayscale(3))(torch.ones(3, 2, 2))
+    yield script(v1.Grayscale(3))(torch.ones(3, 2, 2))
 
 
 @habit
@@ -441,7 +443,7 @@ def compiled_transforms():
 
 @habit
 def torchscript():
-    scripted = torch.jit.script(torch.nn.Sequential(v1.CenterCrop([4]), v1.Normalize(MEAN, STD)))
+    scripted = script(torch.nn.Sequential(v1.CenterCrop([4]), v1.Normalize(MEAN, STD)))
     yield scripted(functional.to_tensor(photo()))
     yield pickle.loads(pickle.dumps(functional.to_tensor)) is functional.to_tensor
 
