@@ -5,6 +5,7 @@ packages define lives as long as the process, yet each full collection and the e
 Once they are imported, the collector works as ever on the objects that are made afterwards.
 """
 
+import atexit
 import gc
 import sys
 
@@ -24,3 +25,12 @@ def _set_aside_imports(phase, _):
 
 
 gc.callbacks.append(_set_aside_imports)
+
+
+@atexit.register
+def _let_triton_end():
+    """From 3.9 on, it lists on standard error the objects of its own that outlive the exit."""
+    release = getattr(sys.modules.get("triton"), "__version__", "0.0").split(".")[:2]
+    if tuple(map(int, release)) >= (3, 9):
+        gc.callbacks.remove(_set_aside_imports)
+        gc.unfreeze()
