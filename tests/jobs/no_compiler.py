@@ -9,8 +9,8 @@ import types
 
 import torch
 
-# A later torch may need more of it.
-if torch.__version__ < "2.15":
+# Another release may need more of it.
+if torch.__version__.startswith("2.14."):
     compiler = types.ModuleType("torch._dynamo")
     compiler.disable = lambda function, *_, **__: function
     compiler.graph_break = lambda: None
