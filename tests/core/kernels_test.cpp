@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "image/render.h"
+#include "kernels/float_resample.h"
 #include "kernels/markers.h"
 #include "kernels/resample.h"
 #include "kernels/targets.h"
@@ -249,6 +250,33 @@ TEST_P(Kernels, HalvingAndNarrowingRoundToNearestAtEveryWidth) {
     for (uint16_t& sample : deep) sample = static_cast<uint16_t>(below(1024));
     kernels::narrow(deep.data(), 10, false, count, out.data());
     for (int x = 0; x < count; ++x) ASSERT_EQ(out.data()[x], std::min((deep[x] + 2) / 4, 255));
+  }
+}
+
+TEST_P(Kernels, ResamplingToFloatsMixesNeighboursAtEveryPartialWidth) {
+  // Halves and quarters of bytes are exact, whichever products are fused.
+  const auto neighbours = [this](int side) {
+    kernels::FloatAxis axis;
+    for (int first = 0; first + 1 < side; ++first) axis.push_back({first, {0.5F, 0.5F}, below(3)});
+    return axis;
+  };
+  for (int width = 2; width < 36; ++width) {
+    const Size size{width, 38 - width};
+    const Data samples = noise(3 * size.area());
+    const auto source = image::DecodedSource::copy_of(samples, size, 3);
+    const Pixels in = source->decode(Rect::of(size), 1);
+    std::vector<float> out(size_t{3} * (size.width - 1) * (size.height - 1));
+    kernels::resample_to_floats(source->decode(Rect::of(size), 1), neighbours(size.width),
+                                neighbours(size.height), out.data());
+    const float* next = out.data();
+    for (int channel = 0; channel < 3; ++channel) {
+      const auto at = [&](int x, int y) { return static_cast<float>(*in.view.at(x, y, channel)); };
+      for (int y = 1; y < size.height; ++y) {
+        for (int x = 1; x < size.width; ++x) {
+          ASSERT_EQ(*next++, (at(x - 1, y - 1) + at(x, y - 1) + at(x - 1, y) + at(x, y)) / 4);
+        }
+      }
+    }
   }
 }
 
