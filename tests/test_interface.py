@@ -95,6 +95,7 @@ def test_the_interface_is_the_one_that_is_listed():
 
 def test_type_checkers_see_the_names_that_are_imported_late():
     tree = ast.parse(inspect.getsource(fl))
+    tree.body = [node for node in tree.body if not isinstance(node, ast.FunctionDef)]
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
     own = (node for node in imports if node.module.startswith("feedline."))
     assert sorted(each.name for node in own for each in node.names) == sorted(fl.__all__)
