@@ -53,7 +53,9 @@ def spans_of(page):
     return [span for token in tokens_of(page) for span in token.children or ()]
 
 
-def _exemption(before, text):
+def _exemption(page, before, text):
+    if Path(page).match("case-studies/*/*.md"):
+        return "Feedline wrote it, about a case study's job"
     if before.type == "html_block" and (mark := _MARK.fullmatch(before.content)):
         return mark[1]
     return next((why for rule, why in EXEMPTIONS.items() if re.search(rule, text, re.M)), None)
@@ -61,9 +63,11 @@ def _exemption(before, text):
 
 def blocks_of(page):
     return [
-        Block(page, token.map[0] + 1, token.info, token.content, _exemption(before, token.content))
-        for before, token in pairwise(tokens_of(page))
-        if token.type in ("fence", "code_block")
+        Block(
+            page, code.map[0] + 1, code.info, code.content, _exemption(page, before, code.content)
+        )
+        for before, code in pairwise(tokens_of(page))
+        if code.type in ("fence", "code_block")
     ]
 
 
