@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torchvision import transforms as T
 from torchvision.transforms import v2
 
 import feedline as fl
 from peers.task import FRAMES, MEAN, SIDE, STD, STRIDE, Task
+from recipes import RECIPES
 
-PHOTO_TRANSFORM = T.Compose(
-    [T.RandomResizedCrop(SIDE), T.RandomHorizontalFlip(), T.ToTensor(), T.Normalize(MEAN, STD)]
-)
+PHOTO_TRANSFORM = RECIPES["ImageNet"]
 VIDEO_TRANSFORM = v2.Compose(
     [
         v2.RandomResizedCrop(SIDE),
